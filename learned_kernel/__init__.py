@@ -1,0 +1,25 @@
+"""A prediction is a weighted vote over training labels, and a kernel carries the weights."""
+
+from .datasets import load_california, load_credit
+from .explainer import Explainer
+from .kernels import gram, median_distance
+from .learn import LearnedKernelRegressor
+from .machines import KernelRegressor, NadarayaWatson, attention
+from .solve import solve
+from .vote import Vote
+from .weights.rule import NotAVoteError
+
+__all__ = [
+    "Explainer",
+    "KernelRegressor",
+    "LearnedKernelRegressor",
+    "NadarayaWatson",
+    "NotAVoteError",
+    "Vote",
+    "attention",
+    "gram",
+    "load_california",
+    "load_credit",
+    "median_distance",
+    "solve",
+]

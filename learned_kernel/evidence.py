@@ -1,0 +1,85 @@
+"""Scores for a kernel that need no held-out rows.
+
+A Gaussian process says y ~ N(b, a(K + λI)). The evidence is the log-probability of the labels under
+it. With A = K + λI, b the mean label and the amplitude at its best value, a = yᵀA⁻¹y / n,
+
+    evidence = −(n/2)(log 2πa + 1) − ½ log det A.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import linalg
+from scipy.optimize import minimize
+from scipy.spatial.distance import cdist
+
+from .blocks import in_parallel, progress
+from .kernels import similarity
+
+Group = tuple[np.ndarray, np.ndarray]  # features and centred labels
+LENGTH_SCALE_RANGE, RIDGE_RANGE = (1e-3, 1e4), (1e-4, 1e3)
+
+
+def evidence(
+    log_parameters: np.ndarray, groups: Sequence[Group], kernel: str
+) -> tuple[float, np.ndarray]:
+    """The evidence and its gradient in (log ℓ₁ … log ℓ_d, log λ).
+
+    Groups count as independent and share the amplitude. With one group this is the exact evidence.
+    """
+    parameters = np.exp(log_parameters)
+    terms = in_parallel(lambda group: _terms(*group, kernel, parameters), groups)
+    fit, volume = sum(terms, np.zeros((2, len(parameters) + 1)))
+    n = sum(len(y) for _, y in groups)
+    return profiled(fit[0], volume[0], n), -n / 2 * fit[1:] / fit[0] - volume[1:] / 2
+
+
+def profiled(fit: float, log_det: float, n: int) -> float:
+    """The evidence from yᵀA⁻¹y and log det A."""
+    return float(-n / 2 * (np.log(2 * np.pi * fit / n) + 1) - log_det / 2)
+
+
+def _terms(X: np.ndarray, y: np.ndarray, kernel: str, parameters: np.ndarray) -> np.ndarray:
+    """Two rows, yᵀA⁻¹y and log det A, each followed by its gradient."""
+    Z, ridge = (X - X.mean(axis=0)) / parameters[:-1], parameters[-1]
+    squares = cdist(Z, Z, "sqeuclidean")
+    K = similarity(squares.copy(), kernel)
+    # ∂k/∂log ℓⱼ = slope × (zⱼ − z′ⱼ)²
+    r = np.sqrt(squares) if kernel == "laplace" else 1.0
+    slope = np.divide(K, r, out=np.zeros_like(K), where=squares > 1e-16)
+    K[np.diag_indices_from(K)] += ridge
+    factor = np.linalg.cholesky(K)
+    log_det = 2 * np.log(factor.diagonal()).sum()
+    inverse = linalg.lapack.dpotri(factor.T, overwrite_c=True)[0]
+    inverse = inverse.T + np.triu(inverse, 1)
+    alpha = inverse @ y
+
+    def gradient(W: np.ndarray) -> np.ndarray:
+        """Σ W ∘ ∂A for each parameter, without one matrix per feature."""
+        M = W * slope
+        return np.append(2 * (M.sum(axis=1) @ Z**2 - (Z * (M @ Z)).sum(axis=0)), ridge * W.trace())
+
+    return np.array(
+        [[y @ alpha, *gradient(np.outer(-alpha, alpha))], [log_det, *gradient(inverse)]]
+    )
+
+
+def maximize_evidence(
+    start: np.ndarray, groups: Sequence[Group], kernel: str, prior: float = 0.0
+) -> np.ndarray:
+    """Climb from `start` by L-BFGS in log-parameters, which keeps every ℓ and λ positive.
+
+    `prior` is the precision of a Gaussian that pulls each log ℓ toward their mean.
+    """
+    n = sum(len(y) for _, y in groups)
+    bounds = np.log([LENGTH_SCALE_RANGE] * (len(start) - 1) + [RIDGE_RANGE])
+    with progress("Learning the kernel", "steps") as bar:
+
+        def loss(log_parameters: np.ndarray) -> tuple[float, np.ndarray]:
+            bar.update()
+            value, gradient = evidence(log_parameters, groups, kernel)
+            apart = np.append(log_parameters[:-1] - log_parameters[:-1].mean(), 0)
+            return (prior * apart @ apart / 2 - value) / n, (prior * apart - gradient) / n
+
+        options = {"maxfun": 60, "ftol": 1e-5}
+        return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x

@@ -1,0 +1,101 @@
+"""A cheap stand-in for (K + λI)⁻¹. It sets how fast the exact solve ends, never where.
+
+    K + λI  ≈  FᵀF + (BᵀB)⁻¹
+
+F, a randomly pivoted Cholesky factor, holds what is smooth and global. B, a block Vecchia factor,
+holds what F leaves over, by conditioning each group of rows on its nearest earlier rows. A wide
+Gaussian is all F; a Laplace kernel needs B.
+"""
+
+import numpy as np
+from scipy import linalg
+
+from .blocks import TILE_COLUMNS, in_parallel, neighbourhoods, progress, slices, tile
+from .checks import require_memory
+
+RANK = {"gaussian": 1200, "laplace": 400}
+PIVOTS_AT_ONCE = 100
+GROUP_ROWS, NEIGHBOURS = 256, 640
+
+
+class Preconditioner:
+    def __init__(self, Z: np.ndarray, kernel: str, ridge: float) -> None:
+        rank = min(RANK[kernel], len(Z))
+        width = rank + min(GROUP_ROWS + NEIGHBOURS, len(Z))
+        require_memory("The preconditioner", len(Z), width, "Use fewer rows.")
+        F, left_over = pivoted_cholesky(Z, kernel, ridge, rank)
+        self.scale = (left_over + ridge) ** -0.5  # B is this diagonal if F leaves little over
+        self.blocks = vecchia(Z, kernel, ridge, F) if left_over.mean() > ridge / 10 else []
+        for rows in slices(len(F), PIVOTS_AT_ONCE):
+            F[rows] = self._B(F[rows].T).T
+        self.G = F
+        self.core = np.linalg.cholesky(np.eye(len(F)) + F @ F.T)
+
+    def __call__(self, v: np.ndarray) -> np.ndarray:
+        """Bᵀ(I + GᵀG)⁻¹Bv with G = FBᵀ, by Woodbury's identity."""
+        v = self._B(v)
+        smooth = linalg.cho_solve((self.core.T, False), self.G @ v, check_finite=False)
+        return self._B_transposed(v - (smooth.T @ self.G).T)
+
+    def _B(self, v: np.ndarray) -> np.ndarray:
+        result = self.scale[:, None] * v
+        for group, support, block in self.blocks:
+            result[group] = block @ v[support]
+        return result
+
+    def _B_transposed(self, v: np.ndarray) -> np.ndarray:
+        result = np.zeros_like(v) if self.blocks else self.scale[:, None] * v
+        for group, support, block in self.blocks:
+            result[support] += block.T @ v[group]
+        return result
+
+
+def pivoted_cholesky(
+    Z: np.ndarray, kernel: str, ridge: float, max_rank: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """F and diag(K − FᵀF). Pivots are drawn in proportion to what is still unexplained."""
+    rng = np.random.default_rng(0)
+    F = np.empty((max_rank, len(Z)))
+    left_over, rank = np.ones(len(Z)), 0
+    while rank < max_rank and left_over.sum() > ridge:
+        count = min(PIVOTS_AT_ONCE, max_rank - rank)
+        pivots = np.unique(rng.choice(len(Z), count, p=left_over / left_over.sum()))
+        rows = tile(Z[pivots], Z, kernel)
+        rows -= F[:rank, pivots].T @ F[:rank]
+        values, vectors = np.linalg.eigh(rows[:, pivots])
+        useful = values > max(1e-11, 1e-8 * values[-1])
+        if not useful.any():
+            break
+        new = F[rank : rank + useful.sum()]
+        np.matmul((vectors[:, useful] / np.sqrt(values[useful])).T, rows, out=new)
+        rank += len(new)
+        left_over = np.maximum(left_over - np.einsum("ij,ij->j", new, new), 0)
+    return F[:rank], left_over
+
+
+def vecchia(Z: np.ndarray, kernel: str, ridge: float, F: np.ndarray) -> list[tuple]:
+    """B as (rows, columns, values) blocks, such that BᵀB is close to (K − FᵀF + λI)⁻¹."""
+    groups = neighbourhoods(Z, GROUP_ROWS)
+    groups = [groups[i] for i in np.random.default_rng(0).permutation(len(groups))]
+
+    def block(position: int) -> tuple:
+        group = groups[position]
+        earlier = np.concatenate([group[:0], *groups[:position]])
+        if len(earlier) > NEIGHBOURS:
+            parts = slices(len(earlier), TILE_COLUMNS)
+            near = [tile(Z[group], Z[earlier[part]], kernel).max(axis=0) for part in parts]
+            earlier = earlier[np.argpartition(np.concatenate(near), -NEIGHBOURS)[-NEIGHBOURS:]]
+        support = np.concatenate([earlier, group])
+        smooth = F[:, support]
+        local = tile(Z[support], Z[support], kernel) - smooth.T @ smooth
+        local[np.diag_indices_from(local)] += ridge + 1e-9
+        last_rows = np.eye(len(support), len(group), -len(earlier))
+        factor = np.linalg.cholesky(local)
+        return group, support, linalg.solve_triangular(factor.T, last_rows, check_finite=False).T
+
+    blocks = []
+    with progress("Preparing the solve", "groups", len(groups)) as bar:
+        for made in in_parallel(block, range(len(groups))):
+            blocks.append(made)
+            bar.update()
+    return blocks

@@ -1,0 +1,43 @@
+"""One rule per family of models. To add a family, write its file and give it a line below."""
+
+from typing import Any
+
+from .boosting_lightgbm import LightGBM
+from .boosting_sklearn import GradientBoosting, HistGradientBoosting
+from .boosting_xgboost import XGBoost
+from .kernel import GaussianProcess, KernelRidge, OwnMachine
+from .linear import ElasticNet, LeastSquares, Logistic
+from .neighbors import Neighbors
+from .rule import NotAVoteError, Rule
+from .svm import SupportVectors
+from .trees import Trees
+
+# Classes go by package and name, so that no optional library has to be imported.
+RULES: list[tuple[type[Rule], str, str]] = [
+    (LeastSquares, "sklearn", "LinearRegression Ridge RidgeCV RidgeClassifier RidgeClassifierCV"),
+    (ElasticNet, "sklearn", "Lasso LassoCV ElasticNet ElasticNetCV"),
+    (Logistic, "sklearn", "LogisticRegression"),
+    (Neighbors, "sklearn", "KNeighborsRegressor KNeighborsClassifier"),
+    (Trees, "sklearn", "DecisionTreeRegressor RandomForestRegressor ExtraTreesRegressor"),
+    (Trees, "sklearn", "DecisionTreeClassifier RandomForestClassifier ExtraTreesClassifier"),
+    (GradientBoosting, "sklearn", "GradientBoostingRegressor GradientBoostingClassifier"),
+    (HistGradientBoosting, "sklearn", "HistGradientBoostingRegressor"),
+    (HistGradientBoosting, "sklearn", "HistGradientBoostingClassifier"),
+    (LightGBM, "lightgbm", "LGBMRegressor LGBMClassifier"),
+    (XGBoost, "xgboost", "XGBRegressor XGBClassifier"),
+    (KernelRidge, "sklearn", "KernelRidge"),
+    (GaussianProcess, "sklearn", "GaussianProcessRegressor"),
+    (SupportVectors, "sklearn", "SVR SVC"),
+    (OwnMachine, "learned_kernel", "KernelRegressor NadarayaWatson LearnedKernelRegressor"),
+]
+
+
+def find_rule(model: Any) -> type[Rule]:
+    for cls in type(model).__mro__:
+        for rule, package, names in RULES:
+            if cls.__module__.partition(".")[0] == package and cls.__name__ in names.split():
+                return rule
+    known = ", ".join(name for _, _, names in RULES for name in names.split())
+    raise NotAVoteError(
+        f"There is no rule for the vote of {type(model).__name__}. Use one of: {known}."
+    )

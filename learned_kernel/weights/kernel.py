@@ -1,0 +1,89 @@
+"""Kernel machines: w(x) = (K + Λ)⁻¹k(x, ·)."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from ..checks import require_memory
+from . import internals
+from .rule import FLOAT32, Fit, Rule
+
+SMALLER = "Fit on fewer rows, or use learned_kernel.KernelRegressor."
+
+
+class OwnMachine(Rule):
+    """The package's estimators know their weights."""
+
+    takes_sample_weight = False
+    tolerance = 1e-6  # the matrix-free solve stops at a residual of 1e-9
+
+    def prepare(self, fit: Fit) -> None:
+        self.require_same("rows", fit.X, self.model.X_)
+        self.require_same("labels", fit.labels, self.model.y_)
+        if hasattr(self.model, "relevances_"):
+            self.held_fixed.append("the learned length scales and ridge")
+
+    def weights(self, X: Any) -> tuple[np.ndarray, float]:
+        return self.model.weights(X), 0.0
+
+
+class KernelRidge(Rule):
+    tolerance = 1e-6
+
+    def prepare(self, fit: Fit) -> None:
+        model, n = self.model, len(self.labels)
+        self.require_same("rows", fit.X, model.X_fit_)
+        require_memory("The Gram matrix", n, n, SMALLER, copies=3)
+        K = self._kernel(model.X_fit_)
+        if K.dtype == np.float32:
+            self.precision, self.tolerance = FLOAT32, 1e-3
+        K, alpha = K.astype(float), np.ravel(model.alpha)[0]
+        dual, S = np.ravel(model.dual_coef_), fit.sample_weight
+        slack = self.allowance() + 10 * self.precision * np.abs(dual).sum() * K.diagonal().max()
+        if (np.abs(S * (self.labels - K @ dual) - alpha * dual) > S.max() * slack).any():
+            singular = "If they are the same, K is singular: raise alpha."
+            self.other_data("its coefficients do not solve (K + αI)c = y on it", singular)
+        self.root = np.sqrt(S)
+        K *= self.root
+        K *= self.root[:, None]
+        K[np.diag_indices(n)] += alpha
+        self.factor = linalg.lu_factor(K.T, overwrite_a=True)  # some kernels are indefinite
+
+    def _kernel(self, X: Any) -> np.ndarray:
+        model = self.model
+        settings = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
+        if callable(model.kernel):
+            settings = model.kernel_params or {}
+        return pairwise_kernels(X, model.X_fit_, model.kernel, filter_params=True, **settings)
+
+    def weights(self, X: Any) -> tuple[np.ndarray, float]:
+        return linalg.lu_solve(self.factor, (self._kernel(X) * self.root).T).T * self.root, 0.0
+
+
+class GaussianProcess(Rule):
+    takes_sample_weight = False
+    tolerance = 1e-6
+
+    def prepare(self, fit: Fit) -> None:
+        model, y = self.model, self.labels
+        if not hasattr(model, "X_train_"):
+            self.refuse("is not fitted. Call fit() first.")
+        self.require_same("rows", fit.X, model.X_train_)
+        if model.y_train_.dtype == np.float32:
+            self.precision = FLOAT32
+        mean, scale = internals.gp_label_scaling(model)
+        if np.abs(np.ravel(model.y_train_) * scale + mean - y).max() > self.allowance():
+            self.other_data("the labels it stores differ from those passed")
+        if model.optimizer is not None and model.kernel_.n_dims:
+            self.held_fixed.append("the kernel's fitted parameters")
+
+    def weights(self, X: Any) -> tuple[np.ndarray, float]:
+        model = self.model
+        weights = linalg.cho_solve(
+            (model.L_, True), model.kernel_(np.asarray(X), model.X_train_).T
+        ).T
+        if model.normalize_y:  # the mean label takes the rest; the labels' scale cancels
+            weights += (1 - weights.sum(axis=1, keepdims=True)) / len(self.labels)
+        return weights, 0.0

@@ -1,0 +1,203 @@
+"""Linear models: a row of the hat matrix, w(x) = S X (XᵀDX + P)⁻¹ x.
+
+S holds the case weights and P the penalties. D is S for least squares, and S times the secant
+slopes for logistic regression. An iterative solver stops with a gradient g left over, and that
+moves the prediction by −xᵀ(XᵀDX + P)⁻¹g: the offset.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit
+
+from . import internals
+from .rule import FLOAT32, FLOAT64, Fit, Rule, case_weights, dense, secant_slope, settle_start
+
+UNCONVERGED = "If they are the same, the solver did not converge: scale features or raise max_iter."
+
+
+class Hat:
+    """(XᵀDX + λI)⁻¹ by an SVD, with an unpenalized intercept taken out by centring."""
+
+    def __init__(
+        self, X: np.ndarray, D: np.ndarray, ridge: float, intercept: bool, rank: int | None = None
+    ) -> None:
+        self.mean = np.average(X, axis=0, weights=D) if intercept else np.zeros(X.shape[1])
+        self.X, self.ridge, self.per_case = X - self.mean, ridge, intercept / D.sum()
+        _, singular, Vt = np.linalg.svd(np.sqrt(D)[:, None] * self.X, full_matrices=False)
+        if rank is None and ridge == 0:
+            rank = int((singular > singular.max(initial=0) * max(X.shape) * FLOAT64).sum())
+        self.V, self.curvature = Vt[:rank].T, singular[:rank] ** 2 + ridge
+        self.rows = self.X @ self.V / self.curvature
+
+    def influence(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.mean) @ self.V @ self.rows.T + self.per_case
+
+    def leave_gradient(self, residuals: np.ndarray, coef: np.ndarray) -> None:
+        """Record the gradient at the model's coefficients, and the step that would remove it."""
+        self.gradient = self.X.T @ residuals - self.ridge * coef
+        along = self.V.T @ self.gradient
+        self.step = self.V / self.curvature @ along
+        if self.ridge and len(self.V) > len(self.curvature):  # more features than rows
+            self.step += (self.gradient - self.V @ along) / self.ridge
+        self.intercept_step = self.per_case * residuals.sum(axis=0)
+        self.decrease = max(0.0, float((self.gradient * self.step).sum()))
+
+    def offset(self, X: np.ndarray) -> np.ndarray:
+        return -(X - self.mean) @ self.step - self.intercept_step
+
+
+def is_single_precision(model: Any, X: Any) -> bool:
+    dtypes = set(X.dtypes) if hasattr(X, "dtypes") else {X.dtype}
+    return model.coef_.dtype == np.float32 or dtypes == {np.dtype(np.float32)}
+
+
+class LeastSquares(Rule):
+    """LinearRegression, Ridge and RidgeClassifier, and the base of the lasso."""
+
+    votes_on_margin = True
+
+    def prepare(self, fit: Fit) -> None:
+        model, X, self.S = self.model, dense(fit.X), case_weights(fit)
+        if is_single_precision(model, fit.X):
+            self.precision, self.tolerance = FLOAT32, 1e-4
+        coef = dense(model.coef_).reshape(-1, X.shape[1]).T
+        y = self.labels.reshape(len(X), -1)
+        self.residuals = self.S[:, None] * (y - X @ coef - model.intercept_)
+        centre = np.average(y, axis=0, weights=self.S) * model.fit_intercept
+        self.variation = float((self.S @ (y - centre) ** 2).sum())
+        # The size of the terms that cancel in a prediction sets how much rounding to expect.
+        self.rounding = self.allowance() + 100 * self.precision * (np.abs(X) @ np.abs(coef)).max()
+        if hasattr(model, "alpha_"):
+            self.held_fixed.append("the penalty chosen by cross-validation")
+        self.alpha = float(np.ravel(getattr(model, "alpha_", getattr(model, "alpha", 0.0)))[0])
+
+        self.columns, self.stretch, ridge = self.penalties(coef)
+        rank = getattr(model, "rank_", None)
+        self.hat = Hat(self._features(X), self.S, ridge, model.fit_intercept, rank)
+        self.hat.leave_gradient(self.residuals, coef[self.columns] / self.stretch[:, None])
+        self.has_offset = self.is_iterative(fit) or self.precision == FLOAT32
+        exact_intercept = getattr(model, "solver_", None) not in ("sag", "saga")
+        if exact_intercept and np.abs(self.hat.intercept_step).max() > self.rounding:
+            self.other_data("its residuals do not average to zero")
+        settled = self.hat.decrease <= self.S.sum() * self.rounding**2
+        if not settled and not (self.has_offset and self.within_solver_tolerance(X)):
+            self.other_data("its coefficients do not minimize the loss on it", UNCONVERGED)
+
+    def penalties(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        """The columns in use, a stretch for each, and the one ridge on the stretched columns."""
+        columns = np.arange(len(coef))
+        if getattr(self.model, "positive", False):
+            if coef.shape[1] > 1:
+                self.require("positive", True, False)
+            columns = np.flatnonzero(coef)
+            self.held_fixed.append("the active features")
+        return columns, np.ones(len(columns)), self.alpha
+
+    def is_iterative(self, fit: Fit) -> bool:
+        solver = getattr(self.model, "solver_", "svd")
+        return sparse.issparse(fit.X) or solver not in ("svd", "cholesky")
+
+    def within_solver_tolerance(self, X: np.ndarray) -> bool:
+        largest = np.sqrt((self.S @ self.hat.X**2).sum() * self.variation)
+        tolerance = 10 * max(getattr(self.model, "tol", 1e-4), 10 * self.precision)
+        drift = np.abs(self.hat.intercept_step).max() * np.sqrt(self.S.sum() / self.variation)
+        return max(np.linalg.norm(self.hat.gradient) / largest, drift / 10) <= tolerance
+
+    def _features(self, X: np.ndarray) -> np.ndarray:
+        return X[:, self.columns] * self.stretch
+
+    def weights(self, X: Any) -> tuple[np.ndarray, np.ndarray | float]:
+        X = self._features(dense(X))
+        offset = self.hat.offset(X).reshape(-1, *self.labels.shape[1:]) if self.has_offset else 0.0
+        return self.hat.influence(X) * self.S, offset
+
+
+class ElasticNet(LeastSquares):
+    """At the solution, |βⱼ| has the same slope as βⱼ²/(2|βⱼ|): a ridge on the active features."""
+
+    def penalties(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+        self.held_fixed.append("the active features and their penalties")
+        self.l1_share = getattr(self.model, "l1_ratio_", getattr(self.model, "l1_ratio", 1.0))
+        columns = np.flatnonzero(coef)
+        penalty = self.l1_share / np.abs(coef[columns, 0]) + (1 - self.l1_share)
+        return columns, penalty**-0.5, self.alpha * self.S.sum()
+
+    def is_iterative(self, fit: Fit) -> bool:
+        return True
+
+    def within_solver_tolerance(self, X: np.ndarray) -> bool:
+        """No step can lower the loss by more than the duality gap that the solver reported."""
+        gap = 10 * self.model.tol * self.variation
+        if self.alpha and self.l1_share:
+            gap = min(gap, abs(self.model.dual_gap_) * self.S.sum())
+        return self.hat.decrease / 2 <= 2 * gap + 1000 * self.precision * self.variation
+
+
+class Logistic(Rule):
+    """y − σ(f) = (y − p₀) − s·(f − f₀) turns the stationarity condition into a weighted ridge."""
+
+    def prepare(self, fit: Fit) -> None:
+        model = self.model
+        self.require_two_classes()
+        self.require("refit", getattr(model, "refit", True), True)
+        strength, l1_share = internals.logistic_penalty(model)
+        if l1_share:
+            self.refuse("has no exact vote here with an L1 penalty. Refit with L2 or no penalty.")
+        if is_single_precision(model, fit.X):
+            self.precision, self.tolerance = FLOAT32, 1e-4
+        self.held_fixed.append("the slopes of the logistic curve at each case")
+        if hasattr(model, "scores_"):
+            self.held_fixed.append("the penalty chosen by cross-validation")
+        self.S = internals.weighted_class_weights(model.class_weight, fit.y, fit.sample_weight)
+
+        # liblinear penalizes its intercept, as the coefficient of a constant column.
+        self.constant, self.coef = 0.0, dense(model.coef_).ravel()
+        if model.fit_intercept and model.solver == "liblinear":
+            scaling = model.intercept_scaling
+            self.constant = 1.0 if isinstance(scaling, str) else scaling
+            self.coef = np.append(self.coef, model.intercept_ / self.constant)
+        self.free_intercept = model.fit_intercept and not self.constant
+        self.base_rate = np.average(self.labels, weights=self.S) if self.free_intercept else 0.5
+
+        X = self._features(fit.X)
+        margin = self._margin(X)
+        slopes = secant_slope(margin, logit(self.base_rate))
+        residuals = self.S * (self.labels - expit(margin))
+        self.hat = Hat(X, self.S * slopes, strength, self.free_intercept)
+        self.hat.leave_gradient(residuals, self.coef)
+        self._check_gradient(X, residuals, strength)
+
+    def _check_gradient(self, X: np.ndarray, residuals: np.ndarray, strength: float) -> None:
+        """Hold the gradient to the solver's own stopping rule, with room to spare."""
+        gradient = X.T @ residuals - strength * self.coef
+        left = np.abs(np.append(gradient, residuals.sum() * self.free_intercept)).max()
+        tolerance = max(self.model.tol, 100 * self.precision, 1e-7)
+        size = np.sqrt(np.average(X**2, axis=0, weights=self.S).sum() + 1)
+        if self.model.solver in ("liblinear", "sag", "saga"):
+            allowed = 10 * tolerance * size
+        else:  # L-BFGS also stops where rounding keeps the loss from falling
+            allowed = 3 * tolerance + np.sqrt(64 * self.precision) * size * (size > 100) + 1e-6
+        if left / self.S.sum() > allowed:
+            if np.max(self.model.n_iter_) >= self.model.max_iter:
+                self.refuse(
+                    f"did not converge in max_iter={self.model.max_iter} iterations, so it is not "
+                    "at the solution that the vote describes. Scale the features or raise max_iter."
+                )
+            self.other_data("its gradient there is far above the solver's tolerance", UNCONVERGED)
+
+    def _features(self, X: Any) -> np.ndarray:
+        X = dense(X)
+        return np.column_stack([X, np.full(len(X), self.constant)]) if self.constant else X
+
+    def _margin(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.coef + self.model.intercept_ * self.free_intercept
+
+    def weights(self, X: Any) -> tuple[np.ndarray, np.ndarray | float]:
+        X = self._features(X)
+        slope = secant_slope(self._margin(X), logit(self.base_rate))
+        weights = slope[:, None] * self.hat.influence(X) * self.S
+        mean_of = self.S if self.free_intercept else None
+        weights, offset = settle_start(weights, mean_of, self.base_rate)
+        return weights, offset + slope * self.hat.offset(X)

@@ -1,0 +1,35 @@
+"""k-NN: the model's own neighbours and its own weighting, normalized."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from . import internals
+from .rule import FLOAT32, Fit, Rule
+
+
+class Neighbors(Rule):
+    takes_sample_weight = False
+
+    def prepare(self, fit: Fit) -> None:
+        rows, labels = internals.neighbours_data(self.model)
+        self.require_same("rows", fit.X, rows)
+        y = np.searchsorted(self.model.classes_, fit.y) if is_classifier(self.model) else fit.labels
+        self.require_same("labels", y, labels)
+        if np.float32 in (rows.dtype, labels.dtype):
+            self.precision = FLOAT32
+
+    def weights(self, X: Any) -> tuple[np.ndarray, float]:
+        weighting = self.model.weights
+        distances, neighbours = internals.neighbours(self.model, X)
+        if callable(weighting):
+            closeness = weighting(distances)
+        elif weighting == "distance":
+            same = distances == 0  # a case at the query itself outvotes all others
+            closeness = np.where(same.any(axis=1, keepdims=True), same, 1 / (distances + same))
+        else:
+            closeness = np.ones(distances.shape)
+        weights = np.zeros((len(neighbours), len(self.labels)))
+        np.put_along_axis(weights, neighbours, closeness / closeness.sum(axis=1)[:, None], axis=1)
+        return weights, 0.0

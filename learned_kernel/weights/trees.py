@@ -1,0 +1,88 @@
+"""Trees and forests: each case's share of the query's leaf, averaged over the trees."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.utils.class_weight import compute_sample_weight
+
+from . import internals
+from .rule import Fit, Rule, case_weights
+
+
+class Trees(Rule):
+    def prepare(self, fit: Fit) -> None:
+        model = self.model
+        if not is_classifier(model):
+            self.require("criterion", model.criterion, "squared_error", "friedman_mse", "poisson")
+        if model.monotonic_cst is not None and np.any(model.monotonic_cst):
+            self.refuse(
+                "clips leaves under monotonic_cst, so they are not means. Refit without it."
+            )
+        self.held_fixed.append("the splits")
+        trees = [tree.tree_ for tree in getattr(model, "estimators_", [model])]
+        self.first_node = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
+
+        shares = []
+        for tree, leaf, weight in zip(trees, self._leaves(fit.X).T, self._bags(fit), strict=True):
+            rows = np.flatnonzero(weight)
+            leaf, weight = leaf[rows], weight[rows]
+            total = np.bincount(leaf, weight, tree.node_count)
+            is_leaf = tree.children_left < 0
+            if not np.allclose(total[is_leaf], tree.weighted_n_node_samples[is_leaf], 1e-6, 0):
+                self.other_data("its leaves hold other numbers of cases", _gaps_advice(fit.X))
+            shape = (tree.node_count, len(self.labels))
+            shares.append(sparse.csr_array((weight / total[leaf], (leaf, rows)), shape=shape))
+            means = tree.value[:, 0, 1 if self.labels.ndim == 1 and is_classifier(model) else 0]
+            means = tree.value[:, 0] if self.labels.ndim == 2 else means
+            if np.abs(shares[-1] @ self.labels - means)[is_leaf].max() > self.allowance(100):
+                self.other_data("its leaves hold other mean labels")
+        self.shares = sparse.vstack(shares, format="csr")
+
+    def _leaves(self, X: Any) -> np.ndarray:
+        return self.model.apply(X).reshape(X.shape[0], -1)
+
+    def _bags(self, fit: Fit) -> Iterator[np.ndarray]:
+        """The weight that each tree gave each case, counting the times it was drawn."""
+        model, n = self.model, len(self.labels)
+        if not hasattr(model, "estimators_"):
+            yield case_weights(fit)
+            return
+        draws_by_weight, kept = internals.forest_draws_by_weight(model)
+        per_bag = getattr(model, "class_weight", None) == "balanced_subsample"
+        weight = fit.sample_weight
+        if isinstance(getattr(model, "class_weight", None), str):
+            if not (per_bag and model.bootstrap):
+                weight = internals.weighted_class_weights("balanced", fit.y, weight)
+        else:
+            weight = case_weights(fit)
+        if draws_by_weight:
+            self.require_same("weights", weight, np.ones(n) if kept is None else kept)
+        for drawn in model.estimators_samples_:
+            if drawn.max() >= n or (len(drawn) != n and model.max_samples is None):
+                self.other_data(f"it did not draw from {n:,} rows")
+            bag = np.bincount(drawn, minlength=n).astype(float)
+            if not (draws_by_weight and model.bootstrap):
+                bag *= weight
+            if per_bag and model.bootstrap:
+                bag *= compute_sample_weight("balanced", fit.y, indices=drawn)
+            yield bag
+
+    def weights(self, X: Any) -> tuple[np.ndarray, float]:
+        nodes = self._leaves(X) + self.first_node
+        queries, trees = nodes.shape
+        entries = (np.full(nodes.size, 1 / trees), nodes.ravel(), np.arange(queries + 1) * trees)
+        falls_in = sparse.csr_array(entries, shape=(queries, self.shares.shape[0]))
+        return (falls_in @ self.shares).toarray(), 0.0
+
+
+def _gaps_advice(X: Any) -> str:
+    if sparse.issparse(X) or not np.any(pd.isna(X)):
+        return ""
+    return (
+        "If they are the same, missing values are the cause: older scikit-learn, 1.6 included, can "
+        "send them one way in fit and another in predict. Impute them, or upgrade."
+    )
