@@ -6,6 +6,7 @@ from .kernels import gram, median_distance
 from .learn import LearnedKernelRegressor
 from .machines import KernelRegressor, NadarayaWatson, attention
 from .solve import solve
+from .tables import read_table
 from .vote import Vote
 from .weights.rule import NotAVoteError
 
@@ -21,5 +22,6 @@ __all__ = [
     "load_california",
     "load_credit",
     "median_distance",
+    "read_table",
     "solve",
 ]

@@ -136,8 +136,12 @@ def _unwrap(model: Any) -> tuple[list[Any], Any, list[str]]:
             raise NotAVoteError(f"{type(model).__name__} is not fitted. Fit it with refit=True.")
         else:
             break
-    supervised = {type(p).__name__ for p in _parts(steps) if get_tags(p).target_tags.required}
+    supervised = {type(p).__name__ for p in _parts(steps) if _uses_labels(p)}
     return steps, model, held_fixed + [f"the fit of {name}" for name in sorted(supervised)]
+
+
+def _uses_labels(step: Any) -> bool:
+    return get_tags(step).target_tags.required or hasattr(step, "score_func")
 
 
 def _parts(steps: list[Any]) -> list[Any]:

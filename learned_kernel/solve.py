@@ -13,7 +13,7 @@ from .preconditioner import Preconditioner
 DENSE_ROWS = 5000  # past this, the matrix-free solve is the faster as well as the smaller
 MAX_ROWS = 200_000
 MAX_CONDITION = 1e13  # past this, fewer than three digits of a solution can be trusted
-TOLERANCE = 1e-9  # on ‖(K + λI)x − y‖ / ‖y‖
+TOLERANCE = 1e-9  # on ‖(K + λI)x − y‖ / ‖y‖; tighter below λ = 0.01, as errors grow with 1/λ
 MAX_ITERATIONS = 500
 
 
@@ -97,7 +97,7 @@ class MatrixFree:
                 system,
                 y.ravel(),
                 rtol=0,
-                atol=TOLERANCE,
+                atol=TOLERANCE * min(1, 100 * self.ridge),
                 maxiter=MAX_ITERATIONS,
                 M=precondition,
                 callback=lambda _: bar.update(),

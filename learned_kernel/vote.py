@@ -73,7 +73,9 @@ class Vote:
             raise ValueError(f"n must be at least 1, not {n}.")
         if len(self) > 1:
             tables = [self[i].top(n) for i in range(len(self))]
-            return pd.concat(tables, keys=self._query_names(), names=["query"])
+            table, queries = pd.concat(tables), self._query_names().repeat([len(t) for t in tables])
+            levels = [queries.rename("query"), table.index.to_flat_index()]
+            return table.set_axis(pd.MultiIndex.from_arrays(levels))
         rows, weights = self.heaviest(n), self.weights[0]
         labels = self.labels if self.labels.ndim == 1 else self.labels[:, self.prediction.argmax()]
         table = _take(self.cases, rows).copy()

@@ -1,0 +1,81 @@
+# Every target makes the virtual environment it needs.
+PYTHON ?= python3
+LAB := .venv/.lab
+DEV := .venv/.dev
+BENCH := .venv/.bench
+COLAB := .venv-colab/.ready
+BIN := .venv/bin
+
+# What a user types reaches the scripts through the environment, so no shell or make expands it.
+TYPED := DATA TARGET OUT ROWS IDS ID_COLUMN DROP TEXT TASK SHEET ENCODING DECIMAL DAYFIRST REPO BRANCH
+unexport $(TYPED)
+$(foreach name,$(TYPED),$(eval export LK_$(name) := $$(if $$(findstring command,$$(origin $(name))),$$(value $(name)))))
+
+.PHONY: help lab notebooks refresh report test lint test-colab test-browser test-install bench animation badges
+
+help:
+	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
+
+lab: $(LAB) ## Open the notebooks in JupyterLab
+	$(BIN)/jupyter lab notebooks/ch01_weighted_vote.ipynb --ServerApp.root_dir=. $(LAB_OPTIONS)
+
+notebooks: $(LAB) ## Run every notebook; write executed copies and HTML under build/
+	$(BIN)/python scripts/notebooks.py build
+
+refresh: $(LAB) ## Renew the outputs of the committed notebooks
+	$(BIN)/python scripts/notebooks.py refresh
+
+report: $(LAB) ## Explain a table: make report DATA=file TARGET=column
+	@$(BIN)/python scripts/report.py --data="$$LK_DATA" --target="$$LK_TARGET" --out="$$LK_OUT" \
+		--rows="$$LK_ROWS" --ids="$$LK_IDS" --id_column="$$LK_ID_COLUMN" --drop="$$LK_DROP" \
+		--text="$$LK_TEXT" --task="$$LK_TASK" --sheet="$$LK_SHEET" --encoding="$$LK_ENCODING" \
+		--decimal="$$LK_DECIMAL" --dayfirst="$$LK_DAYFIRST"
+
+run-tests = TQDM_DISABLE=1 $(1)/python -m pytest -m "not browser and not install" \
+	--nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg tests notebooks
+
+test: lint ## Lint, types, unit and property tests, nbval and papermill
+	$(call run-tests,$(BIN))
+
+lint: $(DEV) ## ruff and mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test-colab: $(COLAB) ## The tests and notebooks under Colab's versions
+	$(call run-tests,.venv-colab/bin)
+
+test-browser: $(DEV) ## Drag every slider in JupyterLab; needs Chromium on PATH
+	$(BIN)/python -m pytest -m browser
+
+test-install: $(DEV) ## Install from a wheel and from git into clean environments, and run there
+	$(BIN)/python -m pytest -m install
+
+bench: $(BENCH) ## Speed, memory and accuracy against peers; ONLY=name runs one group
+	$(BIN)/python benchmarks/run.py $(ONLY)
+
+animation: $(DEV) ## Record the README's animation from a real drag
+	$(BIN)/python scripts/animation.py
+
+badges: ## Point the Colab links at a repository: make badges REPO=owner/name
+	@$(PYTHON) scripts/badges.py --repo="$$LK_REPO" --branch="$$LK_BRANCH"
+
+.venv/pyvenv.cfg .venv-colab/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(@D)
+
+$(LAB): pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	@touch $@
+
+$(DEV): pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet -e ".[run,lab,test,dev]"
+	@touch $(LAB) $@
+
+$(BENCH): pyproject.toml | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet -e ".[run,test,bench]"
+	@touch $@
+
+$(COLAB): pyproject.toml colab-constraints.txt | .venv-colab/pyvenv.cfg
+	.venv-colab/bin/python -m pip install --quiet -c colab-constraints.txt -e ".[run,test]"
+	@touch $@

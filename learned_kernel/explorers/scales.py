@@ -1,0 +1,122 @@
+"""The panel for setting length scales by hand, against the evidence and its optimum."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from ..blocks import cross_product, tile
+from ..datasets import Dataset
+from ..evidence import maximize_evidence, profiled
+from ..plots.maps import WeightMap, add_scale, places
+from ..plots.style import FAINT, INK, blank, colour
+from ..solve import Cholesky
+from .canvas import Canvas
+from .panel import Frame, Panel, button, log_slider, money, table
+
+ROWS, VALIDATION_ROWS = 1000, 2000
+KERNEL, START_SCALE, START_RIDGE = "laplace", 3.0, 0.01
+
+
+class Scores:
+    """Settings to arrays. The validation rows are training rows: hands tune too."""
+
+    def __init__(self, data: Dataset, query: int) -> None:
+        X, queries, y, truth = data.standardized().sample(ROWS + VALIDATION_ROWS).arrays()
+        self.X, self.X_valid, self.x = X[:ROWS], X[ROWS:], queries[[query]]
+        self.mean, self.truth = y[:ROWS].mean(), truth[query]
+        self.y, self.y_valid = y[:ROWS] - self.mean, y[ROWS:] - self.mean
+
+    def __call__(self, parameters: np.ndarray) -> tuple[np.ndarray, float, float, float]:
+        """The query's weights and prediction, the evidence, and the validation RMSE."""
+        scales, ridge = parameters[:-1], parameters[-1]
+        Z = self.X / scales
+        system = Cholesky(tile(Z, Z, KERNEL), ridge)
+        alpha, weights = system.solve(
+            np.column_stack([self.y, tile(self.x / scales, Z, KERNEL)[0]])
+        ).T
+        evidence = profiled(self.y @ alpha, 2 * np.log(system.L.diagonal()).sum(), ROWS)
+        errors = cross_product(self.X_valid / scales, Z, KERNEL, alpha) - self.y_valid
+        weights = weights + (1 - weights.sum()) / ROWS  # the mean label takes what is left
+        return weights, self.mean + weights @ self.y, evidence, np.sqrt(np.mean(errors**2))
+
+
+class ScalesChart:
+    def __init__(self, ax: Axes, names: list[str], best: np.ndarray) -> None:
+        self.ax, self.rows = ax, np.arange(len(names))
+        ax.plot(best, self.rows, "D", color=colour("learned"), mfc="none", ms=9, label="learned")
+        (self.yours,) = ax.plot([], [], "o", color=colour("KRR"), label="yours")
+        ax.set(xscale="log", xlim=(0.05, 2e4), ylim=(len(names) - 0.5, -1.7))
+        ax.set_xlabel("ℓ (standard deviations)")
+        ax.set_xticks([0.1, 10, 1000], ["0.1", "10", "1,000"])
+        ax.set_yticks(self.rows, names, fontsize=9)
+        ax.set_title("short ℓ: the feature matters", fontsize=10)
+        ax.grid(axis="y", color="0.92")
+        ax.legend(ncols=2, loc="upper center", fontsize=8, frameon=False, handletextpad=0.1)
+        self.moving: list[Artist] = [self.yours]
+
+
+class EvidenceGauge:
+    def __init__(self, ax: Axes, start: float, best: float) -> None:
+        self.ax, span = ax, best - start
+        self.floor = start - span
+        ax.set(xlim=(0, 1), ylim=(self.floor, best + span / 4), xticks=[], ylabel="log-probability")
+        ax.set_title("evidence", fontsize=10)
+        for name, level, shade in (("start", start, FAINT), ("learned", best, colour("learned"))):
+            ax.axhline(level, color=shade, ls="--", lw=1)
+            ax.text(0.97, level + span / 40, name, ha="right", fontsize=8, color=INK)
+        (self.bar,) = ax.plot([], [], color=colour("KRR"), lw=14, solid_capstyle="butt")
+        self.moving: list[Artist] = [self.bar]
+
+
+class ScalesExplorer(Panel):
+    """Give it California in raw units."""
+
+    caption = (
+        "Try to push the evidence up to the dashed line by hand. Start by shortening Latitude and "
+        "Longitude, and lengthening Population. The validation error tends to fall as the evidence "
+        "climbs, though the evidence never sees those rows."
+    )
+
+    def __init__(self, data: Dataset, query: int = 7) -> None:
+        self.scores, self.query = Scores(data, query), query
+        self.place = places(data.X_test)[query]
+        names = list(data.X_train.columns)
+        start = np.array([START_SCALE] * len(names) + [START_RIDGE])
+        best = np.exp(maximize_evidence(np.log(start), [(self.scores.X, self.scores.y)], KERNEL))
+        self.learned = dict(zip([*names, "ridge"], best.tolist(), strict=True))
+        self.best = self.scores(best)[1:]
+
+        figure = blank(3.2)
+        axes = figure.subplots(1, 3, width_ratios=[0.9, 0.33, 1.1])
+        self.chart = ScalesChart(axes[0], names, best[:-1])
+        self.gauge = EvidenceGauge(axes[1], self.scores(start)[2], self.best[1])
+        self.map = WeightMap(axes[2], "your vote", "KRR", places(data.sample(ROWS).X_train))
+        add_scale(figure, [axes[2]])
+        self.canvas = Canvas(figure, [self.chart, self.gauge, self.map])
+        controls = {name: log_slider(name, START_SCALE, 0.1, 1e4) for name in names}
+        controls["ridge"] = log_slider("λ", START_RIDGE, 1e-4, 1e3)
+        super().__init__(
+            controls, [button("Jump to the optimum", lambda: self.set(**self.learned))]
+        )
+
+    def frames(self, **settings: float) -> Iterator[Frame]:
+        parameters = np.array(list(settings.values()))
+        weights, self.prediction, self.evidence, self.rmse = self.scores(parameters)
+        self.chart.yours.set_data(parameters[:-1], self.chart.rows)
+        self.gauge.bar.set_data(
+            [0.22, 0.22], [self.gauge.floor, max(self.evidence, self.gauge.floor)]
+        )
+        self.map.show(weights, self.place)
+        results = {"KRR by hand": (self.prediction, self.evidence, self.rmse), "learned": self.best}
+        rows = [
+            (name, f"{e:,.1f}", money(rmse), money(p)) for name, (p, e, rmse) in results.items()
+        ]
+        scales = ", ".join(f"{scale:.6g}" for scale in parameters[:-1])
+        yield (
+            self.canvas.png(),
+            f"<b>{ROWS:,} training rows · block {self.query}, true value {money(self.scores.truth)}</b>"
+            f" · ℓ = {scales} · λ = {parameters[-1]:.6g}"
+            + table(["Laplace kernel", "evidence", "validation RMSE", "prediction"], rows),
+        )

@@ -1,0 +1,63 @@
+"""Influence fields: the weight that a case would get at each place, given location alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.tree import DecisionTreeRegressor
+
+PLACE = ["Longitude", "Latitude"]
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """Ridge: w(z) = 1/n + (x − mean)ᵀ M (z − mean), with M = (XᵀX + λI)⁻¹."""
+
+    mean: np.ndarray
+    slope: np.ndarray
+    cases: int
+    ellipse: np.ndarray  # steps from the query that are all equally long under M
+
+    def weight_at(self, points: np.ndarray) -> np.ndarray:
+        return 1 / self.cases + (points - self.mean) @ self.slope
+
+
+@dataclass(frozen=True)
+class Box:
+    """A tree: 1/cases between the corners, and nothing outside."""
+
+    low: np.ndarray
+    high: np.ndarray
+    cases: int
+
+
+@dataclass(frozen=True)
+class Disk:
+    """k-NN: 1/cases within the radius, and nothing outside."""
+
+    radius: float
+    cases: int
+
+
+def gradient(cases: np.ndarray, query: np.ndarray, ridge: float) -> Gradient:
+    mean = cases.mean(axis=0)
+    scatter = (cases - mean).T @ (cases - mean) + ridge * np.eye(2)
+    angles = np.linspace(0, 2 * np.pi, 60)
+    ellipse = np.column_stack([np.cos(angles), np.sin(angles)]) @ np.linalg.cholesky(scatter).T
+    slope = np.linalg.solve(scatter, query - mean)
+    return Gradient(mean, slope, len(cases), 2 * ellipse / np.abs(ellipse).max())
+
+
+def box(model: DecisionTreeRegressor, query: np.ndarray) -> Box:
+    tree, node = model.tree_, 0
+    low, high = np.full(2, -np.inf), np.full(2, np.inf)
+    while tree.children_left[node] >= 0:
+        axis, threshold = tree.feature[node], tree.threshold[node]
+        if float(np.float32(query[axis])) <= threshold:  # trees compare in single precision
+            high[axis], node = threshold, tree.children_left[node]
+        else:
+            low[axis], node = threshold, tree.children_right[node]
+    return Box(low, high, int(tree.n_node_samples[node]))
+
+
+def disk(cases: np.ndarray, query: np.ndarray, k: int) -> Disk:
+    return Disk(float(np.partition(np.hypot(*(cases - query).T), k - 1)[k - 1]), k)

@@ -1,0 +1,256 @@
+"""From a table to a prediction problem: the target, the features, and what was left out and why."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+from ..datasets import Dataset
+from ..tables.cells import name_key
+from . import markup
+
+MIN_ROWS, MAX_ROWS, MAX_FEATURES = 30, 500_000, 200
+MAX_CLASSES, MAX_CODED_CLASSES, MAX_CATEGORIES = 50, 10, 20
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|number|unnamed\W*\d*)\W*$)|[a-z]I[dD]$")
+
+
+@dataclass(frozen=True, repr=False)
+class Problem:
+    """`data` holds the raw values, indexed by each case's identifier."""
+
+    data: Dataset
+    classify: bool
+    kinds: dict[str, str]  # "number", "date" or "text", for each feature
+    left_out: dict[str, str]  # column: reason
+    notes: list[str]
+    named: int  # how many of the first held-out rows were asked for by identifier
+
+    def encoder(self) -> ColumnTransformer:
+        """Unfitted steps that turn the raw columns into standardized numbers."""
+
+        def numbers(convert: Any) -> Any:
+            impute = SimpleImputer(strategy="median", add_indicator=True)
+            return make_pipeline(FunctionTransformer(convert), impute, StandardScaler())
+
+        one_hot = OneHotEncoder(
+            handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
+        )
+        steps = {
+            "number": numbers(_as_numbers),
+            "date": numbers(_date_parts),
+            "text": make_pipeline(FunctionTransformer(_as_categories), one_hot),
+        }
+        columns = {
+            kind: [name for name in self.kinds if self.kinds[name] == kind] for kind in steps
+        }
+        return ColumnTransformer([(kind, steps[kind], columns[kind]) for kind in steps])
+
+    def _repr_html_(self) -> str:
+        data, y = self.data, self.data.y_train
+        task = f"classification, with {y.nunique()} classes" if self.classify else "regression"
+        rows = pd.concat([data.X_train, data.X_test])
+        columns = pd.DataFrame({"read as": self.kinds, "missing": rows.isna().sum()})
+        by_kind = columns.groupby("read as", sort=False)
+        table = pd.DataFrame(
+            {
+                "columns": by_kind["missing"].agg(lambda missing: ", ".join(missing.index)),
+                "missing values": by_kind["missing"].sum(),
+            }
+        )
+        points = [
+            f"The target is {y.name!r}: {task}.",
+            f"{len(rows):,} rows: {len(y):,} to train on, and {len(data.y_test):,} held out at random.",
+            f"Cases are named by {rows.index.name!r}.",
+            *self.notes,
+            *(f"Left out {name!r}: {reason}." for name, reason in self.left_out.items()),
+        ]
+        return markup.block(markup.bullets(points), markup.table(table.reset_index(), index=False))
+
+    def __repr__(self) -> str:
+        return f"Problem({self.data!r})"
+
+
+def understand(
+    table: pd.DataFrame,
+    target: str,
+    id_column: str | None = None,
+    drop: Iterable[str] | str = (),
+    task: str | None = None,
+    hold_out: Iterable[Any] | str = (),
+) -> Problem:
+    """Split off a fifth of the rows. Those named in `hold_out` come first among them."""
+    notes = list(table.attrs.get("notes", []))
+    table = table.rename(columns=str).set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+    if len(table) > MAX_ROWS:
+        raise ValueError(
+            f"The table has {len(table):,} rows; the limit is {MAX_ROWS:,}. Use a sample."
+        )
+    target = find_column(table, target, "target")
+    left_out = {
+        find_column(table, name, "column to drop"): "you asked" for name in as_list(drop, table)
+    }
+    if id_column:
+        id_column = find_column(table, id_column, "id_column")
+    if target == id_column or target in left_out:
+        raise ValueError(f"The target {target!r} cannot also be dropped or be the id_column.")
+    if infinite := int(table.select_dtypes("number").isin([np.inf, -np.inf]).sum().sum()):
+        notes.append(f"Took infinite values as missing: {infinite:,}.")
+        table = table.apply(
+            lambda c: c.mask(c.isin([np.inf, -np.inf])) if c.dtype.kind == "f" else c
+        )
+    if unlabelled := int(table[target].isna().sum()):
+        notes.append(f"Left out rows with no target: {unlabelled:,}.")
+        table = table[table[target].notna()]
+    if len(table) < MIN_ROWS:
+        raise ValueError(f"Too few rows: {len(table)} have a target, and {MIN_ROWS} are needed.")
+
+    y, classify = _target(table[target], task, notes)
+    for name, column in table.drop(columns=[target, *left_out]).items():
+        if name == id_column or _is_identifier(column):
+            left_out[name] = "it is an identifier"
+            if not id_column and column.is_unique and column.notna().all():
+                id_column = name
+    index = pd.Index(table[id_column]) if id_column else table.index
+    named = _positions(index, as_list(hold_out))
+    train, test = _split(y, classify, named)
+
+    for name, column in table.iloc[train].drop(columns=[target, *left_out]).items():
+        if column.nunique(dropna=False) == 1:
+            left_out[name] = "it is empty" if column.isna().all() else "it never varies"
+        elif _kind(column) == "text" and column.nunique() > max(
+            0.9 * column.count(), MAX_CATEGORIES
+        ):
+            left_out[name] = "it is free text, with few values that repeat"
+    X, y = table.drop(columns=[target, *left_out]).set_axis(index), y.set_axis(index)
+    if not 1 <= X.shape[1] <= MAX_FEATURES:
+        raise ValueError(
+            f"{X.shape[1]} columns are left to predict from; 1 to {MAX_FEATURES} are needed. "
+            f"Left out: {left_out or 'none'}."
+        )
+    data = Dataset(X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test])
+    return Problem(
+        data, classify, {name: _kind(X[name]) for name in X}, left_out, notes, len(named)
+    )
+
+
+def as_list(values: Any, names: Iterable[str] = ()) -> list:
+    """A parameter given as a list, as one value, or as text with commas."""
+    if isinstance(values, str) and values not in names:
+        return [part.strip() for part in values.split(",") if part.strip()]
+    if values is None:
+        return []
+    return [values] if np.isscalar(values) else list(values)
+
+
+def find_column(table: pd.DataFrame, name: Any, role: str) -> str:
+    if str(name) in table:
+        return str(name)
+    same = [column for column in table if name_key(column) == name_key(name)]
+    if len(same) == 1:
+        return same[0]
+    keys = {name_key(column): column for column in table}
+    nearest = same or [keys[key] for key in get_close_matches(name_key(name), keys, 5, cutoff=0)]
+    problem = (
+        f"No {role} was given" if name in (None, "") else f"The {role} {name!r} is not a column"
+    )
+    raise ValueError(f"{problem}. The nearest names are {', '.join(map(repr, nearest))}.")
+
+
+def _target(y: pd.Series, task: str | None, notes: list[str]) -> tuple[pd.Series, bool]:
+    if task not in (None, "regression", "classification"):
+        raise ValueError(f"task must be 'regression' or 'classification', not {task!r}.")
+    kind, distinct = _kind(y), y.nunique()
+    if distinct == 1:
+        raise ValueError(f"The target {y.name!r} is constant: every row has {y.tolist()[0]!r}.")
+    if kind == "date" or (kind == "text" and task == "regression"):
+        raise ValueError(f"The target {y.name!r} holds {kind} values. Turn it into numbers first.")
+    whole = kind == "number" and (y.astype(float) % 1 == 0).all()
+    classify = kind == "text" or distinct == 2 or (whole and distinct <= MAX_CODED_CLASSES)
+    if classify and not task and kind == "number" and distinct > 2:
+        notes.append(
+            "The target's few whole numbers are taken as classes; task='regression' overrides."
+        )
+    if not (task == "classification" if task else classify):
+        return y.astype(float), False
+    y = (
+        y.astype(bool if y.dtype.kind == "b" else "int64")
+        if whole
+        else y.astype(str).astype(object)
+    )
+    if distinct > MAX_CLASSES:
+        raise ValueError(
+            f"The target {y.name!r} has {distinct:,} classes; the limit is {MAX_CLASSES}."
+        )
+    if (second := y.value_counts().iloc[1]) < 5:
+        raise ValueError(
+            f"Too few rows: two classes of {y.name!r} need 5 each, and the second has {second}."
+        )
+    return y, True
+
+
+def _positions(index: pd.Index, chosen: list) -> list[int]:
+    names = (
+        index.astype(str).str.removesuffix(".0") if index.dtype.kind == "f" else index.astype(str)
+    )
+    first: list[int] = []
+    for name in dict.fromkeys(map(str, chosen)):
+        if not len(found := np.flatnonzero(names == name)):
+            raise ValueError(f"No row with a target has {index.name!r} equal to {name!r}.")
+        first += found.tolist()
+    return first
+
+
+def _split(y: pd.Series, classify: bool, first: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    rest = np.setdiff1d(np.arange(len(y)), first)
+    can_stratify = classify and y.iloc[rest].value_counts().min() >= 5
+    strata = y.iloc[rest] if can_stratify else None
+    train, test = train_test_split(rest, test_size=0.2, random_state=0, stratify=strata)
+    return train, np.array([*first, *test])
+
+
+def _kind(column: pd.Series) -> str:
+    return {"b": "number", "i": "number", "u": "number", "f": "number", "M": "date"}.get(
+        column.dtype.kind, "text"
+    )
+
+
+def _is_identifier(column: pd.Series) -> bool:
+    values, kind = column.dropna(), _kind(column)
+    if (
+        kind == "date"
+        or len(values) < len(column) / 2
+        or (kind == "number" and (values.astype(float) % 1).any())
+    ):
+        return False
+    if ID_NAME.search(str(column.name)):
+        return values.nunique() > 0.9 * len(values)
+    if kind == "text":
+        return values.is_unique and values.astype(str).str.len().max() <= 40
+    return values.is_unique and values.max() - values.min() == len(values) - 1  # a row counter
+
+
+def _as_numbers(X: pd.DataFrame) -> np.ndarray:
+    return X.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _as_categories(X: pd.DataFrame) -> np.ndarray:
+    return X.astype(object).where(X.notna(), "").astype(str).to_numpy(dtype=object)
+
+
+def _date_parts(X: pd.DataFrame) -> np.ndarray:
+    """The trend, the season and the weekday."""
+    parts = []
+    for _, column in X.items():
+        dates = column.dt.tz_localize(None)
+        days = (dates - pd.Timestamp(0)).dt.total_seconds() / 86_400
+        parts += [days, dates.dt.month, dates.dt.day_of_week]
+    return np.column_stack(parts).astype(float)

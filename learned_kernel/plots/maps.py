@@ -1,0 +1,166 @@
+"""Votes on the map of California. Each map is set up once and can then be moved cheaply."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import SymLogNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Rectangle
+
+from ..fields import PLACE, Box, Disk, Gradient
+from .style import INK, Picture, blank, colour, count_cases, row_of_axes
+
+WEST, EAST, SOUTH, NORTH = -124.8, -113.8, 32.0, 42.5
+# One fixed scale, in multiples of the equal share 1/n, so that any two maps can be compared.
+SCALE = ScalarMappable(SymLogNorm(1, linscale=1.5, vmin=-300, vmax=300), colormaps["RdBu_r"])
+SHADES = 8  # for each sign
+WINDOWS = np.array([0.1, 0.3, 1, 3, 10, 30])  # degrees; zooming in steps keeps the view still
+
+
+def places(X: pd.DataFrame) -> np.ndarray:
+    return X[PLACE].to_numpy()
+
+
+def add_scale(figure: Figure, axes: Sequence[Axes]) -> None:
+    ticks = [-100, -10, -1, 0, 1, 10, 100]
+    bar = figure.colorbar(SCALE, ax=axes, ticks=ticks, extend="both", shrink=0.85, pad=0.015)
+    bar.set_ticklabels([f"{tick}".replace("-", "−") for tick in ticks])
+    bar.minorticks_off()
+    bar.set_label("weight ÷ equal share (1/n)")
+
+
+class Map:
+    """`moving` lists the artists that `show` changes, in drawing order."""
+
+    def __init__(self, ax: Axes, title: str, name: str) -> None:
+        self.ax = ax
+        ax.set_title(title, fontsize=10)
+        ax.set(xlim=(WEST, EAST), ylim=(SOUTH, NORTH), aspect="equal")
+        ax.set_xticks([-124, -120, -116], ["124°W", "120°W", "116°W"], fontsize=8)
+        ax.set_yticks([34, 38, 42], ["34°N", "38°N", "42°N"], fontsize=8)
+        ax.spines[:].set(color=colour(name), linewidth=2, visible=True)
+        (self.star,) = ax.plot([], [], "*", ms=10, mfc="#F0E442", mec="black", mew=0.7, zorder=6)
+        self.note = ax.text(0.97, 0.97, "", ha="right", va="top", fontsize=9, zorder=7)
+        self.note.set(transform=ax.transAxes, bbox={"fc": "white", "ec": "none", "pad": 1.5})
+        self.moving: list[Artist] = [self.star, self.note]
+
+    def _dots(self, points: np.ndarray, shade: object, size: float) -> Artist:
+        return self.ax.plot(*points.T, "o", color=shade, ms=size, mew=0)[0]
+
+
+class WeightMap(Map):
+    """The training cases, coloured by weight. One line of markers per shade draws fastest."""
+
+    def __init__(self, ax: Axes, title: str, name: str, cases: np.ndarray) -> None:
+        super().__init__(ax, title, name)
+        self.cases = cases
+        self._dots(cases, "0.85", 1.6)
+        self.levels = [sign * level for level in range(1, SHADES + 1) for sign in (-1, 1)]
+        self.shades = [
+            self._dots(
+                cases[:0],
+                SCALE.cmap(0.5 + (level - np.sign(level) / 2) / SHADES / 2),
+                1.6 + 3.2 * (abs(level) / SHADES) ** 2,
+            )
+            for level in self.levels
+        ]
+        self.moving[:0] = self.shades
+
+    def show(self, weights: np.ndarray, query: np.ndarray) -> None:
+        strength = 2 * np.asarray(SCALE.norm(np.abs(weights) * len(weights))) - 1
+        levels = np.sign(weights) * np.clip(np.ceil(strength * SHADES), 1, SHADES)
+        for level, shade in zip(self.levels, self.shades, strict=True):
+            shade.set_data(*self.cases[levels == level].T)
+        self.star.set_data(*query[:, None])
+        self.note.set_text(count_cases(np.count_nonzero(weights)))
+
+
+class GradientMap(Map):
+    """Ridge's field over the state, and two level sets of its metric."""
+
+    def __init__(self, ax: Axes, title: str, name: str, cases: np.ndarray) -> None:
+        super().__init__(ax, title, name)
+        axes = np.linspace(WEST, EAST, 48), np.linspace(SOUTH, NORTH, 48)
+        self.grid, self.count = np.stack(np.meshgrid(*axes), axis=-1), len(cases)
+        extent = (WEST, EAST, SOUTH, NORTH)
+        self.image = ax.imshow(np.zeros((48, 48, 4)), extent=extent, origin="lower")
+        self.rings = [ax.plot([], [], color=INK, lw=1, ls="--")[0] for _ in range(2)]
+        self.moving[:0] = [self.image, self._dots(cases[::8], "0.25", 1), *self.rings]
+        self.moving += ax.spines.values()
+
+    def show(self, field: Gradient, query: np.ndarray) -> None:
+        self.image.set_data(SCALE.to_rgba(field.weight_at(self.grid) * self.count, bytes=True))
+        for ring, size in zip(self.rings, (0.5, 1), strict=True):
+            ring.set_data(*(query + size * field.ellipse).T)
+        self.star.set_data(*query[:, None])
+
+
+class PatchMap(Map):
+    """A tree's box or k-NN's disk, zoomed until it can be seen."""
+
+    def __init__(self, ax: Axes, title: str, name: str, cases: np.ndarray) -> None:
+        super().__init__(ax, title, name)
+        ax.set(xticks=[], yticks=[])
+        self.count = len(cases)
+        self.cases = np.unique(cases, axis=0)
+        self.box, self.disk = Rectangle((0, 0), 0, 0), Circle((0, 0), 0)
+        for patch in (self.box, self.disk):
+            ax.add_artist(patch).set(edgecolor=INK, alpha=0.6)
+        self.nearby = self._dots(cases[:0], "0.25", 2)
+        self.moving[:0] = [self.box, self.disk, self.nearby]
+
+    def show(self, field: Box | Disk, query: np.ndarray) -> None:
+        if isinstance(field, Box):
+            low, high = np.clip([field.low, field.high], (WEST, SOUTH), (EAST, NORTH))
+            self.box.set_bounds(*low, *(high - low))
+            reach = np.abs([low - query, high - query]).max()
+        else:
+            self.disk.set(center=tuple(query), radius=field.radius)
+            reach = field.radius
+        for patch, kind in ((self.box, Box), (self.disk, Disk)):
+            shade = SCALE.to_rgba(np.array([self.count / field.cases]))[0]
+            patch.set(visible=isinstance(field, kind), facecolor=shade)
+        width = WINDOWS[min(np.searchsorted(WINDOWS, 2.2 * reach), len(WINDOWS) - 1)]
+        half = width / 2 * np.array([1, (NORTH - SOUTH) / (EAST - WEST)])
+        (west, south), (east, north) = query - half, query + half
+        self.ax.set(xlim=(west, east), ylim=(south, north))
+        self.nearby.set_data(*self.cases[(np.abs(self.cases - query) < half).all(axis=1)].T)
+        self.nearby.set_markersize(2.5 if width < 1 else 1.2)
+        self.star.set_data(*query[:, None])
+        self.note.set_text(f"{count_cases(field.cases)} · view {width:g}° wide")
+
+
+def field_maps(axes: Sequence[Axes], cases: np.ndarray) -> dict[str, GradientMap | PatchMap]:
+    return {
+        "ridge": GradientMap(axes[0], "ridge, location only: a gradient", "ridge", cases),
+        "tree": PatchMap(axes[1], "tree, location only: a box", "tree", cases),
+        "k-NN": PatchMap(axes[2], "k-NN, location only: a disk", "k-NN", cases),
+    }
+
+
+def weight_maps(X: pd.DataFrame, votes: Mapping[str, np.ndarray], query: pd.Series) -> Picture:
+    """One map for each vote over the rows of X, which is in raw units. A star marks the query."""
+    columns = 2 if len(votes) == 4 else len(votes)
+    rows = len(votes) // columns
+    figure = blank(rows * (3.6 if columns == 2 else 2.9))
+    axes = figure.subplots(rows, columns, squeeze=False).ravel()
+    for ax, (name, weights) in zip(axes, votes.items(), strict=True):
+        WeightMap(ax, f"{name}: true weights", name, places(X)).show(
+            weights, query[PLACE].to_numpy()
+        )
+    add_scale(figure, list(axes))
+    return figure
+
+
+def influence_fields(X: pd.DataFrame, fields: Mapping, query: pd.Series) -> Picture:
+    """The weight that a case would get at each place, under models fitted on location alone."""
+    figure, axes = row_of_axes(3, 2.9)
+    for name, view in field_maps(list(axes), places(X)).items():
+        view.show(fields[name], query[PLACE].to_numpy())
+    add_scale(figure, list(axes))
+    return figure

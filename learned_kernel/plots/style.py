@@ -1,0 +1,61 @@
+"""One colour per model, and figures that need no pyplot."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+# From the Okabe–Ito and Tol palettes, which hold up under colour blindness.
+COLOURS = {
+    "ridge": "#0072B2",
+    "linear": "#0072B2",
+    "tree": "#009E73",
+    "forest": "#009E73",
+    "k-NN": "#E69F00",
+    "KRR": "#CC79A7",
+    "GP": "#882255",
+    "NW": "#56B4E9",
+    "attention": "#44AA99",
+    "SVM": "#D55E00",
+    "boosting": "#999933",
+    "learned": "#332288",
+}
+INK, FAINT = "#333333", "#999999"
+WIDTH = 9.0  # inches, at 100 pixels each: fits a notebook in a 1280-pixel window
+
+
+def colour(name: str) -> str:
+    """The colour of the model that a label starts with."""
+    return COLOURS.get(name.split()[0].rstrip(",:"), INK)
+
+
+def count_cases(count: Any) -> str:
+    return "1 case" if count == 1 else f"{count:,} cases"
+
+
+class Picture(Figure):
+    """Shows itself in a notebook, on white whatever the theme."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", facecolor="white", metadata={"Software": None})
+        return png.getvalue()
+
+    def __repr__(self) -> str:
+        return "<Figure>"
+
+
+def blank(height: float, width: float = WIDTH) -> Picture:
+    figure = Picture(figsize=(width, height), dpi=100, layout="constrained", facecolor="white")
+    FigureCanvasAgg(figure)
+    return figure
+
+
+def row_of_axes(count: int, height: float, **options: Any) -> tuple[Picture, np.ndarray]:
+    figure = blank(height, WIDTH if count > 1 else 7.5)
+    axes = figure.subplots(1, count, squeeze=False, **options)[0]
+    for ax in axes:
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure, axes

@@ -1,0 +1,210 @@
+"""Turn columns of text into numbers, dates and booleans, and stop where that would be a guess."""
+
+import unicodedata
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+TEXT = "string[pyarrow]"
+MISSING = r"(?i)|n/a|nan|null|#n/a|#(div/0|value|ref|num|null)!|#name\?"
+MISSING_NUMBER = r"(?i)na|none|nat|-+|—|–|\?|\."  # in a text column these can be real values
+UNIT = r"[$€£¥%]| [A-Za-z°μ/]{1,7}[23]?"
+MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+DATE = (
+    r"(?i)(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
+    rf"|\d\d?[- ]{MONTH}[- ,]+\d{{2,4}}|{MONTH} \d\d?,? \d{{4}})([ T]\d\d?:\d\d.*)?"
+)
+
+
+def _number(point: str, group: str) -> str:
+    whole = rf"([1-9]\d{{0,2}}([{group} '’]\d{{2,3}})*[{group} '’]\d{{3}}|\d+)"
+    return rf"(?i)[-+]?(({whole}([{point}]\d*)?|[{point}]\d+)(e[-+]?\d+)?|inf(inity)?)"
+
+
+NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    decimal: str | None
+    dayfirst: bool | None
+    point_is_usual: bool  # not where fields are separated by semicolons
+
+
+def name_key(name: Any) -> str:
+    """A column's name without its letter case and spaces."""
+    return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def as_cell(value: Any) -> str:
+    """A typed cell as text that can be read back in one way only."""
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    text = str(value)
+    like_thousands = not isinstance(value, str) and text[-4:-3] == "." and text[-3:].isdigit()
+    return text + "0" * like_thousands
+
+
+class Column:
+    """The distinct values of one column of text. Each is parsed once."""
+
+    def __init__(self, cells: pd.Series) -> None:
+        self.cells = cells
+        self.codes, distinct = pd.factorize(cells)
+        self.counts = np.bincount(self.codes)
+        self.written = pd.Series(distinct, dtype=TEXT)
+        self.plain = self.written
+        if self.written.str.contains(r"[^ -~]").any():
+            self.written = self.written.str.normalize("NFC")
+            self.plain = self.written.str.normalize("NFKC").str.replace("−", "-")
+        self.blank = _matches(self.plain, MISSING)
+        self.absent = self.blank | _matches(self.plain, MISSING_NUMBER)
+
+        self.bare, self.units = self.plain, set()
+        self.fits = {point: _matches(self.bare, NUMBER[point]) for point in NUMBER}
+        if not (self.fits["."] | self.fits[","] | self.absent).all():
+            self._strip_units()
+        self.numeric = self.fits["."] | self.fits[","]
+
+    def _strip_units(self) -> None:
+        signed = self.plain.str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)  # accountants' minus
+        unit = rf"[$€£¥] ?| ?(?:{UNIT})$"
+        self.bare = signed.str.replace(unit, "", regex=True)
+        self.fits = {point: _matches(self.bare, NUMBER[point]) for point in NUMBER}
+        found = signed[self.fits["."] | self.fits[","]].str.extract(f"({unit})")[0]
+        self.units = set(found.dropna().str.strip())
+
+    def mostly(self, which: np.ndarray) -> bool:
+        return 0 < self.counts[which].sum() >= self.counts[~self.absent].sum() / 2
+
+    def decimals(self) -> set[str]:
+        """The decimal marks under which every value is a number."""
+        return {point for point, fits in self.fits.items() if (fits | self.absent).all()}
+
+    def fail(self, which: np.ndarray, problem: str, fix: str) -> NoReturn:
+        row = self.cells.index[which[self.codes].argmax()]
+        raise ValueError(
+            f"Column {self.cells.name!r} has {self.cells[row]!r} in row {row}, {problem}. {fix}"
+        )
+
+    def spread(self, values: pd.Series) -> pd.Series:
+        return values.iloc[self.codes].set_axis(self.cells.index)
+
+    def as_text(self) -> pd.Series:
+        missing = self.blank.copy()
+        if not _matches(self.plain[~missing], "[A-Z]{2}").all():  # among country codes, Namibia
+            missing |= _matches(self.plain, "NA")
+        return self.spread(self.written.astype(object).where(~missing, np.nan))
+
+    def as_numbers(self, spelling: Spelling, notes: list[str]) -> pd.Series:
+        as_text = f"Fix it, or list the column as text: text=[{self.cells.name!r}]."
+        if (stray := ~self.numeric & ~self.absent).any():
+            self.fail(stray, "among numbers", as_text)
+        if len(self.units) > 1:
+            self.fail(~self.absent, f"and mixes the units {sorted(self.units)[:4]}", as_text)
+        present = self.bare[~self.absent]
+        digits_only = _matches(present, r"\d+").all()
+        if digits_only and _matches(present, r"0\d\d+|\d{16,}").any() and not self.units:
+            notes.append(
+                f"{self.cells.name!r} has leading zeros or very long numbers, so it is read as codes."
+            )
+            return self.as_text()
+        point = self._decimal_mark(spelling, as_text)
+        digits = present.str.replace(r"[ '’,]" if point == "." else r"[ '’.]", "", regex=True)
+        numbers = digits.str.replace(",", ".").astype(object).astype(float).reindex(self.bare.index)
+        if self.units:
+            notes.append(
+                f"{self.cells.name!r} is read as numbers, without its {min(self.units)!r}."
+            )
+        whole = (numbers == numbers.round()).all() and numbers.abs().max() < 2**53
+        return self.spread(numbers.astype("int64") if whole else numbers)
+
+    def _decimal_mark(self, spelling: Spelling, as_text: str) -> str:
+        possible = self.decimals()
+        if not possible:
+            self.fail(~self.fits["."] & ~self.absent, "but decimal points elsewhere", as_text)
+        if len(possible) == 1:
+            return possible.pop()
+        doubtful = _matches(self.bare, r".*\d[.,].*")
+        commas = _matches(self.bare, r".*,.*").any()
+        if not spelling.decimal and doubtful.any() and (commas or not spelling.point_is_usual):
+            self.fail(
+                doubtful,
+                "which could be a decimal or thousands",
+                "Give decimal='.' or decimal=','.",
+            )
+        return spelling.decimal or "."
+
+    def day_orders(self) -> tuple[np.ndarray, set[bool]]:
+        """The values that start with a day or a month, and the orders that fit them all."""
+        parts = self.plain.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float).to_numpy()
+        possible = {first for first in (True, False) if not (parts[:, int(first)] > 12).any()}
+        if len(possible) == 2 and _matches(self.plain[~self.absent], r"\d+\.\d+\..*").all():
+            possible = {True}  # nobody writes dotted dates month first
+        return ~np.isnan(parts[:, 0]) & (parts[:, 0] != parts[:, 1]), possible
+
+    def as_dates(self, dayfirst: bool | None) -> pd.Series:
+        doubtful, possible = self.day_orders()
+        if not possible:
+            self.fail(
+                doubtful, "and mixes day-first and month-first dates", "Write them as 2024-01-31."
+            )
+        if len(possible) == 1:
+            dayfirst = possible.pop()
+        elif dayfirst is None and doubtful.any():
+            self.fail(
+                doubtful,
+                "which could be day first or month first",
+                "Give dayfirst=True or dayfirst=False.",
+            )
+        dates = pd.Series(pd.NaT, self.plain.index, dtype="datetime64[us]")
+        for which, first in ((doubtful, bool(dayfirst)), (~doubtful & ~self.absent, False)):
+            texts = self.plain[which].astype(object)
+            read = pd.to_datetime(texts, format="mixed", dayfirst=first, utc=True, errors="coerce")
+            dates[which] = read.dt.tz_localize(None).astype("datetime64[us]")
+        if (stray := dates.isna().to_numpy() & ~self.absent).any():
+            self.fail(stray, "among dates", f"Fix it, or give text=[{self.cells.name!r}].")
+        return self.spread(dates)
+
+
+def _matches(values: pd.Series, pattern: str) -> np.ndarray:
+    flags, pattern = ("(?i)", pattern[4:]) if pattern.startswith("(?i)") else ("", pattern)
+    return values.str.fullmatch(f"(?:{pattern})", case=not flags).to_numpy(bool, copy=True)
+
+
+def read_columns(
+    table: pd.DataFrame, spelling: Spelling, keep: set[str], notes: list[str]
+) -> pd.DataFrame:
+    """A column that is clear about its decimal mark or day order settles those that are not."""
+    columns = {name: Column(cells) for name, cells in table.items() if cells.dtype == TEXT}
+    free = {name: column for name, column in columns.items() if name_key(name) not in keep}
+    numbers = {name for name, column in free.items() if column.mostly(column.numeric)}
+    dates = {n for n, c in free.items() if n not in numbers and c.mostly(_matches(c.plain, DATE))}
+    spelling = replace(
+        spelling,
+        decimal=spelling.decimal or _agreed([free[name].decimals() for name in numbers]),
+        dayfirst=_agreed([free[n].day_orders()[1] for n in dates])
+        if spelling.dayfirst is None
+        else spelling.dayfirst,
+    )
+    typed = dict(table.items())
+    for name, column in columns.items():
+        if name in numbers:
+            typed[name] = column.as_numbers(spelling, notes)
+        elif name in dates:
+            typed[name] = column.as_dates(spelling.dayfirst)
+        elif column.blank.all():
+            typed[name] = pd.Series(np.nan, table.index)
+        elif name in free and (_matches(column.plain, "(?i)true|false") | column.blank).all():
+            truth = pd.Series(_matches(column.plain, "(?i)true"))
+            typed[name] = column.spread(truth.astype(object).mask(column.blank).infer_objects())
+        else:
+            typed[name] = column.as_text()
+    return pd.DataFrame(typed)
+
+
+def _agreed(possibilities: list[set]) -> Any:
+    certain = {next(iter(possible)) for possible in possibilities if len(possible) == 1}
+    return certain.pop() if len(certain) == 1 else None

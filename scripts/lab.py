@@ -1,0 +1,151 @@
+"""Drive JupyterLab on loopback with Playwright, as a reader would with a mouse."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import sync_playwright
+
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
+SETTINGS = {
+    "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page
+    "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
+}
+KERNEL = "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel"
+
+
+class Reader:
+    """One notebook that has been run from top to bottom, scrolled to its panel."""
+
+    def __init__(self, page: Any) -> None:
+        self.page = page
+        self.errors: list[str] = []
+        page.on("websocket", lambda socket: socket.on("framereceived", self._watch))
+        self.panel = page.locator(".widget-vbox")
+        self.image = self.panel.locator("img.widget-image")
+        self.readout = self.panel.locator(".widget-html-content").last
+
+    def _watch(self, frame: str | bytes) -> None:
+        """Errors in a slider's callback reach only the log console, so listen on the wire."""
+        text = frame.decode("latin-1") if isinstance(frame, bytes) else frame
+        if '"traceback"' in text or '"name": "stderr"' in text:
+            self.errors.append(text[-2000:])
+
+    def command(self, name: str, **arguments: Any) -> None:
+        self.page.evaluate(
+            "async ([n, a]) => { await jupyterapp.commands.execute(n, a) }", [name, arguments]
+        )
+
+    def run_all(self) -> None:
+        self.page.wait_for_function(f"window.jupyterapp && {KERNEL}?.status === 'idle'")
+        self.settle()
+        self.command("notebook:run-all-cells")
+        self.panel.wait_for()
+        self.settle()
+        self.show_panel()
+
+    def show_panel(self) -> None:
+        self.panel.evaluate("panel => panel.scrollIntoView({block: 'start'})")
+        self.page.wait_for_timeout(300)
+
+    def settle(self) -> None:
+        """Wait until the kernel is idle and the numbers have stopped changing."""
+        last, steady = None, 0
+        while steady < 4:
+            self.page.wait_for_timeout(100)
+            text = self.readout.inner_text() if self.panel.count() else ""
+            idle = self.page.evaluate(f"{KERNEL}.status") == "idle" and "recomputing" not in text
+            steady, last = (steady + 1) * (idle and text == last), text
+
+    def slider(self, label: str) -> Any:
+        return self.panel.locator(".widget-slider").filter(
+            has=self.page.get_by_text(label, exact=True)
+        )
+
+    def grab(self, label: str) -> None:
+        handle = self.slider(label).locator(".noUi-handle").bounding_box()
+        self.y = handle["y"] + handle["height"] / 2
+        self.page.mouse.move(handle["x"] + handle["width"] / 2, self.y)
+        self.page.mouse.down()
+
+    def move(self, label: str, fraction: float, steps: int = 1) -> None:
+        track = self.slider(label).locator(".noUi-base").bounding_box()
+        self.page.mouse.move(track["x"] + fraction * track["width"], self.y, steps=steps)
+
+    def drag(self, label: str, fraction: float) -> None:
+        self.grab(label)
+        self.move(label, fraction, steps=8)
+        self.page.mouse.up()
+        self.settle()
+
+    def click(self, label: str) -> None:
+        self.panel.get_by_role("button", name=label).click()
+        self.settle()
+
+
+@contextmanager
+def read(name: str, height: int = 1000) -> Iterator[Reader]:
+    """Open a copy of a notebook in a 1280-pixel window, and run it."""
+    chromium = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if not chromium:
+        raise RuntimeError("Put Chromium on PATH, for example with `apt-get install chromium`.")
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _server(Path(folder), name) as url,
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1280, "height": height})
+        page.set_default_timeout(300_000)
+        reader = Reader(page)
+        page.goto(url)
+        reader.run_all()
+        page.set_default_timeout(30_000)
+        yield reader
+
+
+@contextmanager
+def _server(home: Path, name: str) -> Iterator[str]:
+    for folder in ("work", "runtime"):
+        (home / folder).mkdir()
+    shutil.copy(NOTEBOOKS / name, home / "work")
+    for plugin, values in SETTINGS.items():
+        path = home / "settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
+        path.parent.mkdir(parents=True)
+        path.write_text(json.dumps(values))
+    token = secrets.token_hex()
+    environment = os.environ | {
+        "JUPYTER_TOKEN": token,
+        "JUPYTER_RUNTIME_DIR": str(home / "runtime"),
+        "JUPYTERLAB_SETTINGS_DIR": str(home / "settings"),
+        "JUPYTERLAB_WORKSPACES_DIR": str(home / "workspaces"),
+        "TQDM_DISABLE": "1",
+    }
+    options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"]
+    options += ["--LabApp.extension_manager=readonly", "--log-level=ERROR"]
+    server = subprocess.Popen(
+        [sys.executable, "-m", "jupyterlab", *options], cwd=home / "work", env=environment
+    )
+    try:
+        deadline = time.monotonic() + 60
+        while not list(home.glob("runtime/jpserver-*-open.html")):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise RuntimeError("JupyterLab did not start.")
+            time.sleep(0.2)
+        time.sleep(1)
+        port = json.loads(next(home.glob("runtime/jpserver-*.json")).read_text())["port"]
+        yield f"http://127.0.0.1:{port}/lab/tree/{name}?token={token}"
+    finally:
+        server.terminate()
+        server.wait()

@@ -1,0 +1,70 @@
+"""Run the notebooks: `build` for executed copies and HTML, `refresh` for the committed outputs."""
+
+import argparse
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from nbconvert import HTMLExporter
+from traitlets.config import Config
+
+ROOT = Path(__file__).parents[1]
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def run(source: Path, parameters: dict[str, Any] | None = None) -> Any:
+    """Execute a notebook with papermill. The kernel listens on a private socket file, not a port."""
+    with tempfile.TemporaryDirectory() as folder:
+        private = {} if os.name == "nt" else {"transport": "ipc", "ip": f"{folder}/kernel"}
+        config = Config(KernelManager=private)
+        return papermill.execute_notebook(
+            source, None, parameters, progress_bar=False, config=config
+        )
+
+
+def execute(source: Path) -> Any:
+    """The notebook with fresh outputs, and with nothing in it that belongs to one run."""
+    notebook = nbformat.read(source, as_version=4)
+    executed = run(source)
+    for cell, ran in zip(notebook.cells, executed.cells, strict=True):
+        if cell.cell_type != "code":
+            continue
+        cell.outputs, cell.execution_count = [], ran.execution_count
+        for output in ran.outputs:
+            output.get("data", {}).pop(WIDGET_VIEW, None)  # leaves the panel's picture
+            last = cell.outputs[-1] if cell.outputs else {}
+            if output.output_type == "stream" and last.get("name") == output.name:
+                last["text"] += output.text
+            else:
+                cell.outputs.append(output)
+    return notebook
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("action", choices=["build", "refresh"])
+    parser.add_argument("notebooks", nargs="*", type=Path)
+    arguments = parser.parse_args()
+    os.environ["TQDM_DISABLE"] = "1"
+    for source in arguments.notebooks or sorted(ROOT.glob("notebooks/*.ipynb")):
+        started = time.perf_counter()
+        notebook = execute(source)
+        target = source if arguments.action == "refresh" else ROOT / "build" / source.name
+        target.parent.mkdir(exist_ok=True)
+        nbformat.write(notebook, target)
+        if arguments.action == "build":
+            page, _ = HTMLExporter().from_notebook_node(
+                notebook, {"metadata": {"name": source.stem}}
+            )
+            page = re.sub(r'(href="\w+)\.ipynb"', r'\1.html"', page)  # links between chapters
+            target.with_suffix(".html").write_text(page, encoding="utf-8")
+        print(f"{source.name}: {time.perf_counter() - started:.0f} s")
+
+
+if __name__ == "__main__":
+    main()

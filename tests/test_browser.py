@@ -1,0 +1,142 @@
+"""Run each notebook in JupyterLab and use its panel with a mouse. Screenshots go to build/."""
+
+from pathlib import Path
+
+import pytest
+from references import check_faces, check_geometry, check_scales, find, plain
+
+pytestmark = pytest.mark.browser
+SHOTS = Path(__file__).parents[1] / "build" / "screenshots"
+FEATURES = "MedInc HouseAge AveRooms AveBedrms Population AveOccup Latitude Longitude".split()
+WATCH = """panel => {
+    window.shown = [];
+    const readout = [...panel.querySelectorAll('.widget-html-content')].pop();
+    new MutationObserver(() => shown.push(readout.innerText)).observe(readout, {childList: true});
+}"""
+
+
+@pytest.fixture
+def reader(request):
+    from lab import read
+
+    with read(request.param) as reader:
+        reader.name = Path(request.param).stem
+        reader.panel.evaluate(WATCH)
+        yield reader
+        box = reader.panel.bounding_box()
+        assert box["x"] + box["width"] <= 1280
+        assert reader.panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+        shoot(reader, "light")
+        reader.command("apputils:change-theme", theme="JupyterLab Dark")
+        reader.page.wait_for_timeout(3000)
+        reader.show_panel()
+        shoot(reader, "dark")
+        assert not reader.errors
+        assert not reader.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
+
+
+def shoot(reader, label):
+    reader.page.screenshot(path=SHOTS / f"{reader.name}-{label}.png")
+
+
+def numbers(reader):
+    return plain(reader.readout.inner_text())
+
+
+def pixels(reader):
+    return reader.image.screenshot()
+
+
+def drag_each(reader, drags, check):
+    start = numbers(reader)
+    for label, fraction in drags.items():
+        before = pixels(reader)
+        reader.drag(label, fraction)
+        assert pixels(reader) != before, label
+        check(numbers(reader))
+    shoot(reader, "dragged")
+    reader.click("Reset")
+    return start
+
+
+def drag_fast(reader, label):
+    """Whip a slider back and forth, and let go past its upper end."""
+    reader.grab(label)
+    for fraction in (0.05, 0.9, 0.1, 1.1):
+        reader.move(label, fraction, steps=25)
+    reader.page.mouse.up()
+    released = reader.page.evaluate("shown.length")
+    reader.settle()
+    late = reader.page.evaluate(f"shown.slice({released})")
+    settings = {text.split("\n")[0] for text in late}
+    assert len(settings) <= 3, "more than the move in hand, one in transit and the final value"
+    return numbers(reader)
+
+
+@pytest.mark.parametrize("reader", ["ch01_weighted_vote.ipynb"], indirect=True)
+def test_chapter_1(reader):
+    drags = {
+        "k": 0.6,
+        "tree depth": 0.2,
+        "ridge λ": 0.7,
+        "query": 0.3,
+        "longitude": 0.4,
+        "latitude": 0.6,
+    }
+    start = drag_each(reader, drags, check_geometry)
+    assert numbers(reader) == start
+
+    reader.grab("k")
+    reader.move("k", 0.5, steps=5)
+    reader.settle()
+    assert numbers(reader) != start, "the picture must follow before the slider is let go"
+    reader.page.mouse.up()
+
+    text = drag_fast(reader, "query")
+    assert find(text, "Block") == 4127
+    check_geometry(text)
+
+
+@pytest.mark.parametrize("reader", ["ch02_normal_form.ipynb"], indirect=True)
+def test_chapter_2(reader):
+    drags = {"ℓ": 0.35, "λ": 0.7, "query": 0.6}
+    drag_each(reader, drags, check_faces)
+    text = drag_fast(reader, "ℓ")
+    assert text.startswith("1000 training rows") and find(text, "ℓ =") == 100
+    check_faces(text)
+
+    reader.click("Reset")
+    reader.click("4,000 rows")
+    text = numbers(reader)
+    assert text.startswith("4000 training rows")
+    assert [round(find(text, f"^{face}")) for face in ("KRR", "NW", "SVM")] == [338, 215, 321]
+    reader.page.evaluate("shown.length = 0")
+    reader.grab("ℓ")
+    reader.move("ℓ", 0.4, steps=5)
+    reader.settle()
+    assert numbers(reader) == text, "the large sample waits for the release"
+    reader.page.mouse.up()
+    reader.settle()
+    waiting = [shown.count("recomputing") for shown in reader.page.evaluate("shown")]
+    assert waiting == [3, 1, 0]
+    drag_each(reader, drags, check_faces)
+
+
+@pytest.mark.parametrize("reader", ["ch03_learned_kernel.ipynb"], indirect=True)
+def test_chapter_3(reader):
+    drags = dict.fromkeys(FEATURES[:5], 0.5) | dict.fromkeys(FEATURES[5:], 0.2) | {"λ": 0.4}
+    drag_each(reader, drags, check_scales)
+    text = drag_fast(reader, "λ")
+    assert find(text, "λ =") == 1000
+    reader.click("Jump to the optimum")
+    text = numbers(reader)
+    check_scales(text)
+    assert find(text, "by hand") == find(text, "^learned")
+
+
+@pytest.mark.parametrize("reader", ["your_data.ipynb"], indirect=True)
+def test_your_data(reader):
+    first, before = numbers(reader), pixels(reader)
+    reader.drag("case", 1)
+    assert pixels(reader) != before
+    assert find(numbers(reader), "Case") != find(first, "Case")

@@ -1,0 +1,162 @@
+"""Stamping the Colab links, and installing the package away from its checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import badges
+import nbformat
+import pytest
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted(path.name for path in ROOT.glob("notebooks/*.ipynb"))
+
+# The kernel talks over socket files, so any attempt to reach a network address is the notebook's.
+NO_NETWORK = """
+import socket, sys
+def refuse(event, arguments):
+    if event == "socket.getaddrinfo" or (event == "socket.connect" and arguments[0].family != socket.AF_UNIX):
+        raise OSError("the network is off")
+sys.addaudithook(refuse)
+import learned_kernel
+assert learned_kernel.__file__.startswith(sys.prefix)
+"""
+
+
+def call(*command, **options):
+    return subprocess.run(
+        list(map(str, command)), check=True, text=True, stdout=subprocess.PIPE, **options
+    ).stdout
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """A repository of its own with the working tree's files, and no address yet."""
+    root = tmp_path / "clone"
+    for name in ("learned_kernel", "data", "notebooks"):
+        shutil.copytree(
+            ROOT / name, root / name, ignore=shutil.ignore_patterns("__pycache__", ".*")
+        )
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, root)
+    settings = root / "pyproject.toml"
+    text = re.sub(
+        r'repository = ".*"\nbranch = ".*"',
+        'repository = ""\nbranch = "main"',
+        settings.read_text("utf-8"),
+    )
+    settings.write_text(text, "utf-8")
+    call("git", "init", "--quiet", root)
+    return root
+
+
+def install_cell(root, source=None):
+    cell = nbformat.read(root / "notebooks" / NOTEBOOKS[0], 4).cells[1].source
+    return cell if source is None else re.sub(r'SOURCE = ".*"', f"SOURCE = {source!r}", cell)
+
+
+def test_stamping_moves_every_link_and_can_be_repeated(clone):
+    badges.main(clone, ["--repo", "first/home"])
+    badges.main(clone, ["--repo", "new-owner/a.fork", "--branch", "release/2"])
+    badges.main(clone, [])
+    assert '"git+https://github.com/new-owner/a.fork.git@release/2"' in install_cell(clone)
+    for name in NOTEBOOKS:
+        link = f"colab.research.google.com/github/new-owner/a.fork/blob/release/2/notebooks/{name}"
+        for text in (
+            (clone / "README.md").read_text("utf-8"),
+            (clone / "notebooks" / name).read_text("utf-8"),
+        ):
+            assert link in text and "first/home" not in text
+
+
+@pytest.mark.parametrize(
+    "remote",
+    ["https://github.com/a/b.c.git", "git@github.com:a/b.c.git", "ssh://git@github.com/a/b.c"],
+)
+def test_a_github_remote_gives_the_address(clone, remote):
+    call("git", "remote", "add", "origin", remote, cwd=clone)
+    badges.main(clone, [])
+    assert "github.com/a/b.c.git@main" in install_cell(clone)
+
+
+@pytest.mark.parametrize("arguments", [[], ["--repo", "learned-kernel"], ["--repo", 'a/b"; x']])
+def test_no_address_is_guessed(clone, arguments):
+    call("git", "remote", "add", "origin", "https://notgithub.com/a/b.git", cwd=clone)
+    before = install_cell(clone)
+    with pytest.raises(SystemExit, match="owner/name"):
+        badges.main(clone, arguments)
+    assert install_cell(clone) == before
+
+
+def test_the_unstamped_cell_stops_with_a_message(tmp_path):
+    bare = [sys.executable, "-I", "-S", "-c", install_cell(ROOT, "")]
+    assert (
+        "make badges REPO=owner/name" in subprocess.run(bare, capture_output=True, text=True).stderr
+    )
+
+
+def test_the_cell_installs_nothing_when_the_import_works(monkeypatch):
+    calls = []
+    monkeypatch.setattr(subprocess, "run", calls.append)
+    exec(install_cell(ROOT, "git+file:///nowhere"), {})
+    assert not calls
+
+
+def environment(folder, *packages):
+    call(sys.executable, "-m", "venv", folder)
+    python = folder / "bin" / "python"
+    call(
+        python, "-m", "pip", "install", "--quiet", "ipykernel", "papermill", "nbconvert", *packages
+    )
+    return python
+
+
+def run_offline(python, folder):
+    small = {
+        "ch01": {"sample_size": 2000},
+        "ch02": {"sample_size": 600},
+        "ch03": {"sample_size": 300, "scoreboard_size": 1000},
+    }
+    for name in NOTEBOOKS:
+        notebook = nbformat.read(ROOT / "notebooks" / name, 4)
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(NO_NETWORK, metadata={"tags": []}))
+        nbformat.write(notebook, folder / name)
+        code = f"from notebooks import run; run({name!r}, {small.get(name[:4])})"
+        call(python, "-c", code, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT / "scripts")})
+
+
+@pytest.mark.install
+def test_the_cell_installs_from_git_and_upgrades_nothing_of_colabs(clone, tmp_path):
+    call("git", "add", ".", cwd=clone)
+    call(
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.invalid",
+        "commit",
+        "-qm",
+        "All",
+        cwd=clone,
+    )
+    python = environment(tmp_path / "colab", "-r", ROOT / "colab-constraints.txt")
+    before = set(call(python, "-m", "pip", "freeze").splitlines())
+    call(
+        python,
+        "-c",
+        install_cell(clone, f"git+{clone.as_uri()}") + "\nimport learned_kernel",
+        cwd=tmp_path,
+    )
+    assert before < set(call(python, "-m", "pip", "freeze").splitlines())
+    shutil.rmtree(clone)
+    run_offline(python, tmp_path)
+
+
+@pytest.mark.install
+def test_a_wheel_carries_the_data_and_runs_the_notebooks(clone, tmp_path):
+    call(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, clone)
+    shutil.rmtree(clone)
+    run_offline(environment(tmp_path / "fresh", *tmp_path.glob("*.whl")), tmp_path)

@@ -1,0 +1,186 @@
+import datetime
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+
+import learned_kernel as lk
+from learned_kernel.tables import files
+
+CLEAN = """id,city,joined,income,age
+a1,Zürich,2021-03-14,1234.5,31
+a2,Genève,2020-11-02,45210.75,45
+a3,O'Neill,2019-01-25,980.125,
+a4,Köln,2022-07-09,15000,52
+"""
+EXPECTED = pd.DataFrame(
+    {
+        "id": pd.Series(["a1", "a2", "a3", "a4"], dtype=object),
+        "city": pd.Series(["Zürich", "Genève", "O'Neill", "Köln"], dtype=object),
+        "joined": pd.to_datetime(["2021-03-14", "2020-11-02", "2019-01-25", "2022-07-09"]).as_unit(
+            "us"
+        ),
+        "income": [1234.5, 45210.75, 980.125, 15000],
+        "age": [31, 45, np.nan, 52],
+    }
+)
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def dated(spelling):
+    text = CLEAN
+    for date in EXPECTED["joined"]:
+        text = text.replace(f"{date:%Y-%m-%d}", date.strftime(spelling))
+    return text
+
+
+SAVINGS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": GERMAN,
+    "thousands points": GERMAN.replace("45210", "45.210").replace("15000", "15.000"),
+    "thousands spaces": GERMAN.replace("45210", "45\xa0210"),
+    "thousands commas": CLEAN.replace("45210.75", '"45,210.75"'),
+    "currency": CLEAN.replace("1234.5", '"$1,234.50"').replace("15000", "$15000"),
+    "windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old mac line ends": CLEAN.replace("\n", "\r"),
+    "spaces": CLEAN.replace(",", " , "),
+    "empty rows": "\n" + CLEAN.replace("a3", ",,,,\n\n  \na3") + ",,,,\n",
+    "title": "Customers, all regions\nExported:,today\n\n" + CLEAN,
+    "padded title": "Kunden;;;;\n;;;;\n" + GERMAN,
+    "sep line": "sep=;\n" + GERMAN,
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "totals and a footer": CLEAN + "Total,,,62425.375,128\n\nSource: our own books\n",
+    "missing spelled out": CLEAN.replace("125,", "125,#DIV/0!"),
+    **{
+        spelling: dated(spelling)
+        for spelling in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%Y/%m/%d")
+    },
+}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, saved_as="utf-8", name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode(saved_as))
+        return lk.read_table(tmp_path / name, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_ordinary_savings_give_the_clean_table(read, saving, encoding):
+    assert_frame_equal(read(SAVINGS[saving], encoding), EXPECTED, check_exact=True)
+
+
+def test_workbooks(tmp_path):
+    path = tmp_path / "book.XLSX"
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
+        pd.DataFrame({"Notes": ["see the next sheet"]}).to_excel(
+            book, sheet_name="read me", index=False
+        )
+        EXPECTED.to_excel(book, sheet_name="data", index=False, startrow=3, startcol=1)
+        book.sheets["data"]["A1"] = "Customers"
+    assert_frame_equal(lk.read_table(path), EXPECTED)
+
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
+        for year in ("2023", "2024"):
+            EXPECTED.to_excel(book, sheet_name=year, index=False)
+    with pytest.raises(ValueError, match="sheet="):
+        lk.read_table(path)
+    assert_frame_equal(lk.read_table(path, sheet="2024"), EXPECTED)
+
+
+def test_parquet(tmp_path):
+    typed = EXPECTED.assign(
+        joined=[datetime.date(d.year, d.month, d.day) for d in EXPECTED["joined"]],
+        income=[Decimal(f"{value:.3f}") for value in EXPECTED["income"]],
+    )
+    for frame in (EXPECTED, typed.set_index("id")):
+        frame.to_parquet(tmp_path / "table.parquet")
+        assert_frame_equal(
+            lk.read_table(tmp_path / "table.parquet"), EXPECTED, check_column_type=False
+        )
+
+
+@given(
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=8),
+    st.sampled_from([",.", ";,", "\t."]),
+)
+def test_numbers_come_back_to_the_last_bit(tmp_path_factory, values, marks):
+    path = tmp_path_factory.mktemp("numbers") / "table.csv"
+    pd.DataFrame({"x": values, "half": 0.5, "name": "a b"}).to_csv(
+        path, sep=marks[0], decimal=marks[1], index=False
+    )
+    np.testing.assert_array_equal(lk.read_table(path)["x"], values)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "option", "first"),
+    [
+        ("x;y\n1.234;a\n5.678;b\n", "decimal or thousands", {"decimal": ","}, 1234),
+        ('x,y\n"1,234",a\n"5,678",b\n', "decimal or thousands", {"decimal": ","}, 1.234),
+        (
+            "x,y\n01/02/2024,a\n03/04/2024,b\n",
+            "day first",
+            {"dayfirst": True},
+            pd.Timestamp("2024-02-01"),
+        ),
+        ("x,y\n1,a\n2,b\n3+,c\n", r"'3\+' in row 4", {"text": ["X"]}, "1"),
+        ("x,y\n5 kg,a\n2 lb,b\n", "mixes the units", {"text": "x"}, "5 kg"),
+        ("x;y\n1,5;a\n2.5;b\n", "decimal points elsewhere", {"text": ["x"]}, "1,5"),
+    ],
+)
+def test_what_is_ambiguous_is_asked_and_an_option_settles_it(read, text, cause, option, first):
+    with pytest.raises(ValueError, match=cause):
+        read(text)
+    assert read(text, **option)["x"][0] == first
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("\n \n,,\n", "empty"),
+        ("a,b\n", "no rows"),
+        ("1.5,2\n3,4\n5,6\n", "where the column names should be"),
+        ("a,a\n1,2\n", "Two columns are named"),
+        ("a,b\n1,x\n2,y,z\n3,x\n4,x\n", "Row 3 has 'z'"),
+        ("a,b\n" + "1,x\n" * 200 + "2,y,z\n", "line 202"),
+        ("a,b\n2024-01-01,1\n2024-01-02,2\n2024-02-31,3\n", "'2024-02-31' in row 4"),
+    ],
+)
+def test_broken_files_are_named(read, text, cause):
+    with pytest.raises(ValueError, match=cause):
+        read(text)
+
+
+def test_other_formats_and_sizes_are_refused(read, monkeypatch):
+    for name, cause in [
+        ("t.xls", "Save it as"),
+        ("t.xlsx", "not a readable"),
+        ("t.parquet", "not a readable"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            read(CLEAN, name=name)
+    for limit in ("MAX_CELLS", "MAX_BYTES"):
+        monkeypatch.setattr(files, limit, 10)
+        with pytest.raises(ValueError, match="the limit is 10"):
+            read(CLEAN)
+
+
+def test_codes_and_words_survive(read):
+    table = read("zip,country,plan,ok,2023\n02139,NA,None,TRUE,1\n10001,DE,Gold,false,2\n")
+    assert table.to_numpy().tolist() == [
+        ["02139", "NA", "None", True, 1],
+        ["10001", "DE", "Gold", False, 2],
+    ]
+    assert "read as codes" in table.attrs["notes"][0]
+    assert read("город,x\nМосква,1\n", "cp1251", encoding="cp1251")["город"][0] == "Москва"
+    assert read("x\n1.5\n2.5\n")["x"].tolist() == [1.5, 2.5]
