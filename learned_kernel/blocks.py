@@ -1,7 +1,9 @@
 """Work on a kernel matrix one cache-sized tile at a time, on every core, without storing it."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -23,12 +25,18 @@ def slices(count: int, size: int, start: int = 0) -> list[slice]:
 
 def progress(description: str, unit: str, total: int | None = None) -> tqdm:
     """A bar that shows only once the work has taken two seconds, and clears itself."""
-    return tqdm(desc=description, unit=f" {unit}", total=total, delay=2, leave=False)
+    stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr  # notebooks paint stderr red
+    return tqdm(desc=description, unit=f" {unit}", total=total, file=stream, delay=2, leave=False)
 
 
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+def safe_to_factor(rows: int) -> AbstractContextManager:
+    """One thread for large matrices: OpenBLAS's threaded Cholesky can crash at 16,000 rows."""
+    return _blas().limit(limits=1) if rows > 10_000 else nullcontext()
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:

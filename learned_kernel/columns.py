@@ -66,7 +66,7 @@ class Columns:
         return X[wanted]
 
     def _one_row(self, row: pd.Series) -> pd.DataFrame:
-        """A Series has one dtype for all its values, so take each column's from the training rows."""
+        """A Series has one dtype for all its values, so take the training columns' own."""
         frame = pd.DataFrame([row]).infer_objects()
         for column, dtype in ({} if self.training is None else self.training.dtypes).items():
             if column in frame and isinstance(dtype, pd.CategoricalDtype):

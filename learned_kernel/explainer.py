@@ -114,15 +114,15 @@ class Explainer:
         if not (gap <= allowed).all():
             worst = np.argmax(np.nan_to_num(gap - allowed, nan=np.inf))
             rule.refuse(
-                f"gives an output that its vote misses by {gap[worst]:.3g}, where {allowed[worst]:.3g} "
-                "is allowed. If it was refitted, make a new Explainer. Otherwise its system is too "
-                "ill-conditioned (scale the features, or regularize more), or it is a subclass "
-                "that predicts in its own way."
+                f"gives an output that its vote misses by {gap[worst]:.3g}, where "
+                f"{allowed[worst]:.3g} is allowed. If it was refitted, make a new Explainer. "
+                "Otherwise its system is too ill-conditioned (scale the features, or regularize "
+                "more), or it is a subclass that predicts in its own way."
             )
 
 
 def _unwrap(model: Any) -> tuple[list[Any], Any, list[str]]:
-    """The transforming steps, the model at their end, and what the wrappers took from the labels."""
+    """The transforming steps, the final model, and what the wrappers took from the labels."""
     steps: list[Any] = []
     held_fixed = []
     while True:

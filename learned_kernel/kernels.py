@@ -28,6 +28,9 @@ def gram(
 
 def log_gram(A: ArrayLike, B: ArrayLike | None, kernel: str, length_scale: ArrayLike) -> np.ndarray:
     """log k(aᵢ, bⱼ), which still ranks cases where k itself has underflowed to zero."""
+    names = [list(getattr(rows, "columns", [])) for rows in (A, B)]
+    if all(names) and names[0] != names[1]:
+        raise ValueError(f"A and B have other columns, or another order: {names[0]}, {names[1]}.")
     A = finite("A", A, 2)
     B = A if B is None else finite("B", B, 2)
     same_count("features", A=A.shape[1], B=B.shape[1])
@@ -69,7 +72,7 @@ def length_scales(kernel: str, length_scale: ArrayLike, features: int) -> np.nda
 def median_distance(X: ArrayLike) -> float:
     """The median distance between rows that differ, on a seeded sample of at most 2,000 rows."""
     X = finite("X", X, 2)
-    if not (X != X[0]).any():
+    if not (X[0] != X).any():
         cause = "X has 1 sample" if len(X) == 1 else "All rows of X are equal"
         raise ValueError(f"{cause}, so there is no median distance. Give a length_scale.")
     distances = pdist(_sample(X))

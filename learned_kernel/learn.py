@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted
 
 from .blocks import in_parallel, neighbourhoods, progress, slices, tile
 from .evidence import maximize_evidence
@@ -34,9 +33,8 @@ class LearnedKernelRegressor(KernelMachine):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        vars(self).pop("length_scale_", None)  # an interrupted refit must not look fitted
-        length_scales(self.kernel, 1.0, 1)
         self._remember(X, y)
+        length_scales(self.kernel, 1.0, 1)
         check_size(len(self.X_))
         self._fit_scaling()
         Z = self._scale(self.X_)
@@ -79,7 +77,6 @@ class LearnedKernelRegressor(KernelMachine):
 
     def _scale(self, X: np.ndarray) -> np.ndarray:
         """Unit variance after asinh, which is linear in the bulk and logarithmic in the tails."""
-        check_is_fitted(self, "spread_")
         return np.arcsinh((X - self.centre_) / self.width_) / self.spread_ * self.varies_
 
     def _learn(self, Z: np.ndarray) -> tuple[np.ndarray, float]:

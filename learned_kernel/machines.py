@@ -33,6 +33,8 @@ class KernelMachine(RegressorMixin, BaseEstimator):
     """What the package's estimators share: checked float64 input, kept as `X_` and `y_`."""
 
     def _remember(self, X: Any, y: Any) -> None:
+        if hasattr(self, "length_scale_"):
+            del self.length_scale_  # set last, so that an interrupted refit does not look fitted
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True, copy=True, order="C")
         self.X_, self.y_ = X, np.array(finite("y", y, 1))
 
@@ -46,8 +48,8 @@ class KernelMachine(RegressorMixin, BaseEstimator):
             if scale != "median":
                 raise ValueError(f"length_scale must be 'median' or positive, not {scale!r}.")
             scale = median_distance(self.X_)
-        length_scales(self.kernel, scale, self.X_.shape[1])
-        return scale
+        scales = length_scales(self.kernel, scale, self.X_.shape[1])
+        return scales.copy() if np.ndim(scale) else float(scales[0])
 
     def _require_memory_for_weights(self, X: np.ndarray, copies: int) -> None:
         require_memory("The vote", len(X), len(self.X_), "Pass fewer queries at a time.", copies)
@@ -114,7 +116,6 @@ class KernelRegressor(KernelMachine):
         self.solver = solver
 
     def fit(self, X: Any, y: Any) -> Self:
-        vars(self).pop("length_scale_", None)  # an interrupted refit must not look fitted
         self._remember(X, y)
         check_size(len(self.X_))
         scale = self._resolve_length_scale()

@@ -6,7 +6,7 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
 from . import checks
-from .blocks import progress, self_product, slices
+from .blocks import progress, safe_to_factor, self_product, slices
 from .kernels import gram
 from .preconditioner import Preconditioner
 
@@ -23,7 +23,7 @@ def solve(K: ArrayLike, y: ArrayLike, ridge: ArrayLike) -> np.ndarray:
     if K.shape[0] != K.shape[1]:
         raise ValueError(f"K must be square, but its shape is {K.shape}.")
     checks.same_count("rows", K=len(K), y=len(y))
-    checks.require_memory("The factor of K", *K.shape, "Use KernelRegressor, or fewer rows.")
+    checks.require_memory("The factor of K", len(K), len(K), "Use KernelRegressor, or fewer rows.")
     slack = 1e-10 * np.abs(K.diagonal()).max()
     if any(np.abs(K[rows] - K[:, rows].T).max() > slack for rows in slices(len(K), 256)):
         raise ValueError("K is not symmetric, so it is not the Gram matrix of a kernel.")
@@ -52,7 +52,8 @@ class Cholesky:
         K[np.diag_indices_from(K)] += ridges
         # K is symmetric, so its transpose is the column-major array that LAPACK works on in place.
         largest = len(K) * K.diagonal().max()
-        self.L, failed = linalg.lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)
+        with safe_to_factor(len(K)):
+            self.L, failed = linalg.lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)
         if failed:
             raise _singular(ridges.min())
         if ridges.min() * MAX_CONDITION < largest:  # otherwise λ alone bounds the condition
@@ -61,6 +62,9 @@ class Cholesky:
                 raise _singular(ridges.min())
 
     def solve(self, y: np.ndarray) -> np.ndarray:
+        if y.ndim == 1:  # twice as fast as the routine for many columns
+            half = linalg.blas.dtrsv(self.L, y, lower=True)
+            return linalg.blas.dtrsv(self.L, half, lower=True, trans=1)
         return linalg.cho_solve((self.L, True), y, check_finite=False)
 
 

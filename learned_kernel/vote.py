@@ -100,7 +100,7 @@ class Vote:
                 table[self.output.replace("each class", str(name))] = column
         table["effective cases"] = self.effective_cases
         table["negative share"] = self.negative_share
-        if self.offset.ndim == 1 and self.offset.any():
+        if self.offset.ndim == 1 and np.abs(self.offset).max() > 1e-9 * np.ptp(self.labels):
             table["offset"] = self.offset
         return pd.DataFrame(table, index=self._query_names())
 
@@ -117,16 +117,15 @@ class Vote:
         """From the first query, over the numeric columns in units of their spread."""
         if sparse.issparse(self.cases):
             return np.zeros(len(rows))
-        cases = pd.DataFrame(self.cases).select_dtypes("number")
-        query = _take(self.queries, [0])
-        if not isinstance(self.queries, pd.DataFrame) or not isinstance(self.cases, pd.DataFrame):
-            names = pd.DataFrame(self.cases[:0]).columns
-            query = query.set_axis(names, axis=1) if len(names) == query.shape[1] else query
-        if not cases.columns.is_unique:
-            return np.zeros(len(rows))
-        at = pd.to_numeric(query.iloc[0].reindex(cases.columns), errors="coerce")
-        apart = (cases.iloc[rows].astype(float) - at.astype(float)) / cases.astype(float).std()
-        return (apart**2).sum(axis=1).to_numpy()
+        cases, query = pd.DataFrame(self.cases), _take(self.queries, [0]).iloc[0]
+        if len(query) == cases.shape[1] and set(query.index) != set(cases.columns):
+            query = query.set_axis(cases.columns)  # one of the two came without names
+        cases = cases.select_dtypes("number").astype(float)
+        at = pd.to_numeric(query[~query.index.duplicated()].reindex(cases.columns), errors="coerce")
+        apart = (cases.iloc[rows].to_numpy() - at.to_numpy(float)) / cases.std().replace(
+            0, 1
+        ).to_numpy()
+        return np.nansum(apart**2, axis=1)
 
     def _parts(self) -> tuple[str, pd.DataFrame, str, pd.DataFrame]:
         queries = "1 query" if len(self) == 1 else f"{len(self):,} queries"

@@ -84,7 +84,7 @@ def test_names_settle_the_order_of_columns(numeric, model):
     for query in (shuffled[:1], row, row.to_dict(), X.to_numpy()[0], X.to_numpy()[:1].tolist()):
         np.testing.assert_allclose(explain(query).weights, expected)
         assert len(explain(query).top(2)) == 2
-    with pytest.raises(lk.NotAVoteError, match="lacks columns.*weight"):
+    with pytest.raises(lk.NotAVoteError, match=r"lacks columns.*weight"):
         explain(X[["floor area"]])
     with pytest.raises(lk.NotAVoteError, match="3 columns"):
         explain([1, 2, 3])

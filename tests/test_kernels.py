@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +12,7 @@ from sklearn.gaussian_process.kernels import RBF, Matern
 import learned_kernel as lk
 from learned_kernel import blocks
 
+FRAME = pd.DataFrame({"a": [1], "b": [2]})
 points = arrays(float, st.tuples(st.integers(1, 12), st.just(3)), elements=st.floats(-50, 50))
 scales = arrays(float, 3, elements=st.floats(0.01, 100))
 kernels = st.sampled_from(["gaussian", "laplace"])
@@ -91,6 +93,7 @@ def test_the_median_distance_is_positive_or_refused():
         (lambda: lk.gram([1, 2]), "2-D"),
         (lambda: lk.gram([["a"]]), "numbers"),
         (lambda: lk.gram([[1, 2]], [[1]]), "numbers of features differ"),
+        (lambda: lk.gram(FRAME, FRAME[["b", "a"]]), "another order"),
         (lambda: lk.gram([[1]], length_scale=0), "positive"),
         (lambda: lk.gram([[1, 2]], length_scale=[1, -1]), "positive"),
         (lambda: lk.gram([[1, 2]], length_scale=[1, 1, 1]), "3 values for 2 features"),

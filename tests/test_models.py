@@ -11,11 +11,14 @@ from scipy import sparse
 from sklearn import ensemble as en
 from sklearn import linear_model as lm
 from sklearn.base import clone, is_classifier
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor, XGBRFRegressor
@@ -300,6 +303,32 @@ def test_trees_with_missing_values(model, mixed):
     except lk.NotAVoteError as refusal:
         assert sklearn.__version__.startswith("1.6.")
         assert "missing values are the cause" in str(refusal)
+
+
+def test_ordinary_linear_models_on_unscaled_and_one_hot_columns():
+    houses, cards = lk.load_california(), lk.load_credit()
+    one_hot = make_column_transformer(
+        (OneHotEncoder(), ["SEX", "EDUCATION", "MARRIAGE", "PAY_0", "PAY_2", "AGE", "PAY_3"]),
+        remainder=StandardScaler(),
+    )
+    for model, data in [
+        (lm.RidgeCV(), houses),
+        (make_pipeline(one_hot, lm.LinearRegression()), cards),
+    ]:
+        X, y = data.X_train, data.y_train
+        assert_exact(model.fit(X, y), X, y, X[:200], atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LGBMRegressor(**LGBM), XGBRegressor(**FEW), en.HistGradientBoostingRegressor(), lm.Lasso(9)],
+    ids=name,
+)
+def test_a_model_that_learned_nothing_gives_equal_weights(model, rows, capfd):
+    X, y = 0 * rows[0][:12], rows[1][:12]
+    vote = assert_exact(clone(model).fit(X, y), X, y, X)
+    np.testing.assert_allclose(vote.weights, 1 / 12)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_rows_held_out_for_early_stopping_get_no_weight(california):

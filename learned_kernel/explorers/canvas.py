@@ -2,10 +2,11 @@
 
 import io
 from collections.abc import Iterable
-from typing import Any, Protocol
+from typing import Protocol, cast
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -17,7 +18,7 @@ class View(Protocol):
 
 class Canvas:
     def __init__(self, figure: Figure, views: Iterable[View]) -> None:
-        self.agg: Any = figure.canvas
+        self.agg = cast(FigureCanvasAgg, figure.canvas)
         self.views = list(views)
         artists = [artist for view in self.views for artist in view.moving]
         for artist in artists:

@@ -1,9 +1,11 @@
 """The panel for five faces of one Gaussian kernel."""
 
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import ipywidgets as widgets
 import numpy as np
+from scipy.linalg.blas import dsymv
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
@@ -23,6 +25,7 @@ from .panel import Frame, Latest, Panel, log_slider, money, table, whole_slider
 
 FACES = ("KRR", "GP", "NW", "attention", "SVM")
 LIVE_ROWS = 1000
+WORKER = ThreadPoolExecutor(1)
 
 
 class Faces:
@@ -67,16 +70,22 @@ class Faces:
         could not change its answer.
         """
         C = self.latest("covariance", scale, lambda: rbf_kernel(self.X, gamma=0.5 / scale**2))
-        system = LinearOperator(C.shape, lambda v: C @ v + ridge * v, dtype=float)
+        system = LinearOperator(C.shape, lambda v: dsymv(1, C.T, v) + ridge * v, dtype=float)
         guess = LinearOperator(C.shape, self.factor(scale, ridge).solve, dtype=float)
         alpha, unfinished = cg(system, self.y, rtol=1e-9, maxiter=50, M=guess)
         if unfinished:
             raise np.linalg.LinAlgError("The GP's solve did not converge. Raise λ.")
         return alpha
 
-    def svm(self, query: int, scale: float) -> tuple[float, int]:
+    def start_svm(self, scale: float) -> Future:
+        """libsvm uses one core, so it runs beside the other faces. The thread touches no widget."""
         machine = SVR(kernel="precomputed", C=10, epsilon=0.1)
-        machine = self.latest("svm", scale, lambda: machine.fit(self.gram(scale), self.y))
+        return self.latest(
+            "svm", scale, lambda: WORKER.submit(machine.fit, self.gram(scale), self.y)
+        )
+
+    def svm(self, query: int, scale: float) -> tuple[float, int]:
+        machine = self.start_svm(scale).result()
         k = np.exp(self.log_row(query, scale))
         return machine.predict(k[None])[0], len(machine.support_)
 
@@ -100,8 +109,8 @@ class FacesExplorer(Panel):
     """Give it California in raw units."""
 
     caption = (
-        "Narrow ℓ: both votes draw in around the star. Lower λ: kernel ridge's weights grow and "
-        "alternate in sign, while Nadaraya–Watson's stay put. Whatever you do, watch the two gaps "
+        "Narrow ℓ: both votes draw in around the star. Lower λ: kernel ridge's weights grow, in "
+        "both signs, while Nadaraya–Watson's stay put. Whatever you do, watch the two gaps "
         "stay at rounding error. The band is the GP's 95% interval."
     )
 
@@ -185,6 +194,7 @@ class FacesExplorer(Panel):
         if not live and not faces.latest.has("gp", (scale, ridge)):
             view.solver.note.set_text("recomputing…")
             yield frame("KRR", "GP", *svm_waits)
+        faces.start_svm(scale)
         self.latest("solver", (rows, query, scale, ridge), solver)
         if svm_waits:
             yield frame(*svm_waits)

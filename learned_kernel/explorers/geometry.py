@@ -1,6 +1,7 @@
 """The panel for ridge, a tree and k-NN: their true weights, and their fields."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
@@ -57,7 +58,7 @@ class Geometries:
             inside[np.argpartition(np.square(self.X - x).sum(axis=1), k - 1)[:k]] = 1
         return inside / inside.sum()
 
-    def field(self, model: str, knob: float, place: np.ndarray) -> object:
+    def field(self, model: str, knob: float, place: np.ndarray) -> Any:
         if model == "ridge":
             return fields.gradient(self.places, place, knob)
         if model == "tree":
@@ -69,7 +70,7 @@ class GeometryExplorer(Panel):
     """Give it California in raw units."""
 
     caption = (
-        "Drag k and the depth: the disk and the box grow and shrink, and each prediction moves with "
+        "Drag k and the depth: the disk and the box grow and shrink, and each prediction follows "
         "its vote. Raise λ until ridge's weights flatten to 1/n. The query picks another held-out "
         "block; longitude and latitude move the lower row alone."
     )

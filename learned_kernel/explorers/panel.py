@@ -27,7 +27,9 @@ class Panel(ABC):
     def __init__(self, controls: dict[str, Any], buttons: Sequence[Any] = ()) -> None:
         self.controls, self._quiet = controls, False
         self._initial = self.settings
-        self.image = widgets.Image(format="png", layout={"max_width": "100%", "width": "900px"})
+        self.image = widgets.Image(
+            format="png", layout={"max_width": "100%", "width": "900px", "margin": "4px 0"}
+        )
         self.readout = widgets.HTML()
         self.reset_button = button("Reset", self.reset)
         row = widgets.Box([*controls.values(), *buttons, self.reset_button])
@@ -59,10 +61,12 @@ class Panel(ABC):
         finally:
             self._quiet = False
         try:
-            for self.image.value, html in self.frames(**self.settings):
+            for png, html in self.frames(**self.settings):
+                self.image.value = png
                 self.readout.value = as_text(f'<div style="line-height:1.5">{html}</div>')
         except np.linalg.LinAlgError as error:
-            self.readout.value = f"<b>No result at this setting; the picture is an earlier one.</b> {escape(str(error))}"
+            problem = "<b>No result at this setting; the picture is an earlier one.</b> "
+            self.readout.value = problem + escape(str(error))
 
     def reset(self) -> None:
         self.set(**self._initial)
@@ -100,7 +104,7 @@ class Latest:
 def _looks(label: str) -> dict[str, Any]:
     return {
         "description": label,
-        "layout": {"width": "282px"},
+        "layout": {"width": "370px"},
         "style": {"description_width": "78px"},
     }
 

@@ -116,7 +116,8 @@ class ScalesExplorer(Panel):
         scales = ", ".join(f"{scale:.6g}" for scale in parameters[:-1])
         yield (
             self.canvas.png(),
-            f"<b>{ROWS:,} training rows · block {self.query}, true value {money(self.scores.truth)}</b>"
+            f"<b>{ROWS:,} training rows · block {self.query}, "
+            f"true value {money(self.scores.truth)}</b>"
             f" · ℓ = {scales} · λ = {parameters[-1]:.6g}"
             + table(["Laplace kernel", "evidence", "validation RMSE", "prediction"], rows),
         )

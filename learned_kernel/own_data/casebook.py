@@ -55,7 +55,8 @@ class Casebook:
         return concentration(self.weights(case))._repr_png_()
 
     def title(self, case: int) -> str:
-        return f"Case {markup.cell(self.cases.index[case])}, whose true {self.truth.name} is {markup.cell(self.truth.iloc[case])}"
+        name, truth = markup.cell(self.cases.index[case]), markup.cell(self.truth.iloc[case])
+        return f"Case {name}, whose true {self.truth.name} is {truth}"
 
     def overview(self, case: int) -> str:
         summary = pd.DataFrame({name: _summary(vote[case]) for name, vote in self.votes.items()}).T
@@ -106,8 +107,8 @@ def check_rows(rows: Any, held_out: int) -> list[int]:
     for position in positions:
         if not str(position).isdecimal() or int(position) >= held_out:
             raise ValueError(
-                f"rows are positions among the held-out cases, 0 to {held_out - 1}, and {position!r} "
-                "is not one. To pick cases by their identifiers, use ids."
+                f"rows are positions among the held-out cases, 0 to {held_out - 1}, and "
+                f"{position!r} is not one. To pick cases by their identifiers, use ids."
             )
     return list(dict.fromkeys(map(int, positions)))
 

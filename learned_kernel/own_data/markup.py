@@ -51,7 +51,8 @@ def table(frame: pd.DataFrame, index: bool = True, rounded: bool = False) -> str
         + "</tr>"
         for name, *values in frame.itertuples(name=None)
     )
-    return f'<div style="overflow-x:auto"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
+    html = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+    return f'<div style="overflow-x:auto">{html}</div>'
 
 
 def image(png: bytes, description: str) -> str:

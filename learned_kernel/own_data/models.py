@@ -44,7 +44,8 @@ def fit_models(problem: Problem, your_model: Any = None) -> Models:
 
     A Pipeline, or a search over one, gets the raw columns. Anything else gets them encoded.
     """
-    data, notes = problem.data, []
+    data = problem.data
+    notes: list[str] = []
     width = sum(MAX_CATEGORIES if kind == "text" else 2 for kind in problem.kinds.values())
     require_memory("The encoded table", len(data.X_train), width, "Drop some columns.", copies=4)
     models = {

@@ -47,4 +47,5 @@ def _new_value(seen: pd.Series, value: object, kind: str) -> str | None:
         )
     if seen.min() <= value <= seen.max():
         return None
-    return f"{seen.name!r} is {cell(value)}, outside the training range of {cell(seen.min())} to {cell(seen.max())}."
+    extent = f"{cell(seen.min())} to {cell(seen.max())}"
+    return f"{seen.name!r} is {cell(value)}, outside the training range of {extent}."

@@ -56,7 +56,7 @@ class Problem:
 
     def _repr_html_(self) -> str:
         data, y = self.data, self.data.y_train
-        task = f"classification, with {y.nunique()} classes" if self.classify else "regression"
+        task = f"classification into {sorted(set(y.tolist()))}" if self.classify else "regression"
         rows = pd.concat([data.X_train, data.X_test])
         columns = pd.DataFrame({"read as": self.kinds, "missing": rows.isna().sum()})
         by_kind = columns.groupby("read as", sort=False)
@@ -68,7 +68,7 @@ class Problem:
         )
         points = [
             f"The target is {y.name!r}: {task}.",
-            f"{len(rows):,} rows: {len(y):,} to train on, and {len(data.y_test):,} held out at random.",
+            f"{len(rows):,} rows: {len(y):,} to train on, and {len(data.y_test):,} held out.",
             f"Cases are named by {rows.index.name!r}.",
             *self.notes,
             *(f"Left out {name!r}: {reason}." for name, reason in self.left_out.items()),

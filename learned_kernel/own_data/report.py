@@ -26,9 +26,9 @@ h4 { margin-bottom: 0.2em }
 READING = (
     "Each prediction below is a weighted sum of the training labels, checked against the model's "
     "own output. A case's contribution is its weight times its label, where a class counts as 1 "
-    "or 0. Effective cases, (Σ|w|)² / Σw², is how many equal votes would be as concentrated. A vote "
-    "says what a prediction is made of. It says what a refit would do only where nothing is held "
-    "fixed. weights.csv has every weight."
+    "or 0. Effective cases, (Σ|w|)² / Σw², is how many equal votes would be as concentrated. A "
+    "vote says what a prediction is made of. It says what a refit would do only where nothing is "
+    "held fixed. weights.csv has every weight."
 )
 
 
@@ -52,7 +52,8 @@ def write_report(
         *(f"<section>{casebook.page(case)}</section>" for case in range(len(casebook))),
     ]
     page = (
-        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
+        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        f"<title>{escape(title)}</title>"
         f"<style>{STYLE}</style></head><body>{''.join(body)}</body></html>\n"
     ).encode()
     weights = _weights_csv(casebook).encode("utf-8-sig")

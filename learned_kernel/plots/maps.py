@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Rectangle
 
 from ..fields import PLACE, Box, Disk, Gradient
@@ -19,7 +20,9 @@ WEST, EAST, SOUTH, NORTH = -124.8, -113.8, 32.0, 42.5
 # One fixed scale, in multiples of the equal share 1/n, so that any two maps can be compared.
 SCALE = ScalarMappable(SymLogNorm(1, linscale=1.5, vmin=-300, vmax=300), colormaps["RdBu_r"])
 SHADES = 8  # for each sign
-WINDOWS = np.array([0.1, 0.3, 1, 3, 10, 30])  # degrees; zooming in steps keeps the view still
+WINDOWS = np.array(
+    [0.1, 0.3, 1, 2, 4, EAST - WEST]
+)  # degrees; zooming in steps keeps the view still
 
 
 def places(X: pd.DataFrame) -> np.ndarray:
@@ -49,7 +52,7 @@ class Map:
         self.note.set(transform=ax.transAxes, bbox={"fc": "white", "ec": "none", "pad": 1.5})
         self.moving: list[Artist] = [self.star, self.note]
 
-    def _dots(self, points: np.ndarray, shade: object, size: float) -> Artist:
+    def _dots(self, points: np.ndarray, shade: object, size: float) -> Line2D:
         return self.ax.plot(*points.T, "o", color=shade, ms=size, mew=0)[0]
 
 
@@ -127,9 +130,10 @@ class PatchMap(Map):
             patch.set(visible=isinstance(field, kind), facecolor=shade)
         width = WINDOWS[min(np.searchsorted(WINDOWS, 2.2 * reach), len(WINDOWS) - 1)]
         half = width / 2 * np.array([1, (NORTH - SOUTH) / (EAST - WEST)])
-        (west, south), (east, north) = query - half, query + half
+        centre = query if width < WINDOWS[-1] else np.array([WEST, SOUTH]) + half
+        (west, south), (east, north) = centre - half, centre + half
         self.ax.set(xlim=(west, east), ylim=(south, north))
-        self.nearby.set_data(*self.cases[(np.abs(self.cases - query) < half).all(axis=1)].T)
+        self.nearby.set_data(*self.cases[(np.abs(self.cases - centre) < half).all(axis=1)].T)
         self.nearby.set_markersize(2.5 if width < 1 else 1.2)
         self.star.set_data(*query[:, None])
         self.note.set_text(f"{count_cases(field.cases)} · view {width:g}° wide")

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
-# From the Okabe–Ito and Tol palettes, which hold up under colour blindness.
+# Mostly from the Okabe–Ito and Tol palettes, which hold up under colour blindness.
 COLOURS = {
     "ridge": "#0072B2",
     "linear": "#0072B2",
@@ -19,7 +19,7 @@ COLOURS = {
     "NW": "#56B4E9",
     "attention": "#44AA99",
     "SVM": "#D55E00",
-    "boosting": "#999933",
+    "boosting": "#664400",
     "learned": "#332288",
 }
 INK, FAINT = "#333333", "#999999"

@@ -62,7 +62,8 @@ class Column:
         self.blank = _matches(self.plain, MISSING)
         self.absent = self.blank | _matches(self.plain, MISSING_NUMBER)
 
-        self.bare, self.units = self.plain, set()
+        self.bare = self.plain
+        self.units: set[str] = set()
         self.fits = {point: _matches(self.bare, NUMBER[point]) for point in NUMBER}
         if not (self.fits["."] | self.fits[","] | self.absent).all():
             self._strip_units()
@@ -108,7 +109,7 @@ class Column:
         digits_only = _matches(present, r"\d+").all()
         if digits_only and _matches(present, r"0\d\d+|\d{16,}").any() and not self.units:
             notes.append(
-                f"{self.cells.name!r} has leading zeros or very long numbers, so it is read as codes."
+                f"{self.cells.name!r} has leading zeros or over 15 digits, so is read as codes."
             )
             return self.as_text()
         point = self._decimal_mark(spelling, as_text)

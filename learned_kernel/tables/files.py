@@ -36,7 +36,8 @@ def read_table(
     What the file leaves ambiguous raises a ValueError that names the option which settles it.
     `text` lists columns to leave as they are written. `attrs["notes"]` says what was skipped.
     """
-    path, notes = Path(path).expanduser(), []
+    path = Path(path).expanduser()
+    notes: list[str] = []
     if not path.is_file():
         raise FileNotFoundError(f"There is no file at {path}.")
     if path.stat().st_size == 0:

@@ -19,8 +19,9 @@ from sklearn.base import is_classifier
 from ..blocks import in_parallel, slices
 from ..checks import require_memory
 from .rule import Fit, Rule, secant_slope, settle_start
+from .stages import Stage, runs
 
-QUERIES_AT_ONCE = 50
+BLOCK_ENTRIES, BLOCK_QUERIES = 400_000, 50  # a thread takes at least this much
 
 
 @dataclass
@@ -62,7 +63,11 @@ class Boosting(Rule):
             ensemble.start, ensemble.start_weights
         ):
             self.other_data("its starting score is not the mean of these labels")
-        self._replay()
+        steps = self._replay()
+        if self.logistic or ensemble.bags is not None:
+            self.stages = list(map(Stage, range(trees), self.train_leaves, steps))
+        else:
+            self.stages = list(runs(self.train_leaves, steps, ensemble.case_weights))
 
     def mean_margin(self, weights: np.ndarray) -> float:
         mean = np.average(self.labels, weights=weights)
@@ -77,13 +82,13 @@ class Boosting(Rule):
         weights, bags = self.ensemble.case_weights, self.ensemble.bags
         return weights if bags is None else weights * bags[tree]
 
-    def _replay(self) -> None:
+    def _replay(self) -> list[np.ndarray]:
         """Recompute every leaf from the data. This finds the steps, and exposes other data."""
         ensemble, allowed = self.ensemble, self.allowance()
         self.margin = np.full(len(self.labels), ensemble.start)
-        self.steps = []
+        steps = []
         for tree, (leaf, values) in enumerate(zip(self.train_leaves, ensemble.values, strict=True)):
-            weight, nodes = self._case_weights(tree), len(values)
+            leaf, weight, nodes = leaf.astype(np.intp), self._case_weights(tree), len(values)
             fitted = expit(self.margin) if self.logistic else self.margin
             curvature = size = np.bincount(leaf, weight, nodes)
             if self.logistic:
@@ -96,13 +101,16 @@ class Boosting(Rule):
                 self.other_data(
                     f"tree {tree + 1}'s leaves do not follow from it", self.other_causes
                 )
-            self.steps.append(step)
+            steps.append(step)
             self.margin += values[leaf]
+        return steps
 
     def weights(self, X: Any) -> tuple[np.ndarray, np.ndarray | float]:
-        leaves = np.asarray(self.leaves(X)).reshape(len(self.steps), X.shape[0])
-        blocks = [leaves[:, block] for block in slices(X.shape[0], QUERIES_AT_ONCE)]
-        weights = np.vstack(list(in_parallel(self._backward, blocks)))
+        leaves = np.asarray(self.leaves(X)).reshape(len(self.train_leaves), X.shape[0])
+        size = max(BLOCK_QUERIES, BLOCK_ENTRIES // len(self.labels))
+        blocks = [leaves[:, block] for block in slices(X.shape[0], size)]
+        weights = np.empty((X.shape[0], len(self.labels)))
+        np.concatenate(list(in_parallel(self._backward, blocks)), out=weights)
         if self.logistic:
             added = (
                 values[leaf] for values, leaf in zip(self.ensemble.values, leaves, strict=True)
@@ -118,23 +126,20 @@ class Boosting(Rule):
         # What later rounds undo of a change in each case's margin. For squared loss, the weights.
         undone = np.zeros((n, queries)) if self.logistic else weights
         margin, ones = self.margin.copy(), np.ones(n)
-        row_starts, columns = np.arange(n + 1, dtype=np.int32), np.arange(queries)
-        for tree in reversed(range(len(self.steps))):
-            leaf, step, weight = self.train_leaves[tree], self.steps[tree], self._case_weights(tree)
-            members = sparse.csc_array((ones, leaf, row_starts), shape=(len(step), n))
-            share = -(members @ undone)
-            share[query_leaves[tree], columns] += 1
-            share *= step[:, None]
-            change = share.take(leaf, axis=0)
+        row_starts, change = np.arange(n + 1, dtype=np.int32), np.empty((n, queries))
+        for stage in reversed(self.stages):
+            cell, weight = stage.cell, self._case_weights(stage.tree)
+            members = sparse.csc_array((ones, cell, row_starts), shape=(stage.cells, n))
+            stage.change(members @ undone, query_leaves).take(cell, 0, change, mode="clip")
             if self.logistic:
-                margin -= self.ensemble.values[tree][leaf]
-                on_label, on_margin = self._linearize(margin, leaf, step, weight)
+                margin -= self.ensemble.values[stage.tree][cell]
+                on_label, on_margin = self._linearize(margin, cell, stage.step, weight)
                 undone += change * (weight * on_margin)[:, None]
                 weight = weight * on_label
             if (weight != 1).any():
                 change *= weight[:, None]
             weights += change
-        return np.ascontiguousarray(weights.T)
+        return weights.T
 
     def _linearize(
         self, margin: np.ndarray, leaf: np.ndarray, step: np.ndarray, weight: np.ndarray

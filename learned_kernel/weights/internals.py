@@ -61,7 +61,7 @@ def logistic_penalty(model: Any) -> tuple[float, float]:
     """Strength and L1 share, which versions spell as penalty, C, l1_ratio or alpha."""
 
     def setting(name: str) -> float | None:
-        value = np.ravel(getattr(model, f"{name}_", getattr(model, name, None)))[0]
+        value = np.ravel(getattr(model, f"{name}_", getattr(model, name, "")))[0]
         return None if value is None or isinstance(value, str) else float(value)
 
     kind, C = getattr(model, "penalty", "deprecated"), setting("C")
@@ -89,7 +89,7 @@ def histogram_nodes(model: Any) -> list[np.ndarray]:
 
 
 def histogram_leaves(model: Any, X: Any) -> list[np.ndarray]:
-    """HistGradientBoosting* has no apply(), so run copies of its trees that predict node numbers."""
+    """HistGradientBoosting* has no apply(), so copies of its trees predict node numbers."""
     X = model._preprocess_X(X, reset=False)
     categories = model._bin_mapper.make_known_categories_bitsets()
     leaves = []

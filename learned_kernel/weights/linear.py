@@ -77,12 +77,13 @@ class LeastSquares(Rule):
         rank = getattr(model, "rank_", None)
         self.hat = Hat(self._features(X), self.S, ridge, model.fit_intercept, rank)
         self.hat.leave_gradient(self.residuals, coef[self.columns] / self.stretch[:, None])
-        self.has_offset = self.is_iterative(fit) or self.precision == FLOAT32
+        # A direct solver leaves a gradient too, if its system is ill-conditioned.
+        shift = np.sqrt(self.hat.decrease / self.S.sum())
+        self.has_offset = self.solver_tolerance(fit) > 0 or shift > self.allowance() / 100
         exact_intercept = getattr(model, "solver_", None) not in ("sag", "saga")
         if exact_intercept and np.abs(self.hat.intercept_step).max() > self.rounding:
             self.other_data("its residuals do not average to zero")
-        settled = self.hat.decrease <= self.S.sum() * self.rounding**2
-        if not settled and not (self.has_offset and self.within_solver_tolerance(X)):
+        if shift > self.rounding and not self.is_near_minimum(self.solver_tolerance(fit)):
             self.other_data("its coefficients do not minimize the loss on it", UNCONVERGED)
 
     def penalties(self, coef: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
@@ -95,15 +96,17 @@ class LeastSquares(Rule):
             self.held_fixed.append("the active features")
         return columns, np.ones(len(columns)), self.alpha
 
-    def is_iterative(self, fit: Fit) -> bool:
+    def solver_tolerance(self, fit: Fit) -> float:
+        """Zero for a direct solver in double precision."""
         solver = getattr(self.model, "solver_", "svd")
-        return sparse.issparse(fit.X) or solver not in ("svd", "cholesky")
+        if sparse.issparse(fit.X) or solver not in ("svd", "cholesky") or self.precision == FLOAT32:
+            return max(getattr(self.model, "tol", 1e-4), 1e-5)
+        return 0.0
 
-    def within_solver_tolerance(self, X: np.ndarray) -> bool:
+    def is_near_minimum(self, tolerance: float) -> bool:
         largest = np.sqrt((self.S @ self.hat.X**2).sum() * self.variation)
-        tolerance = 10 * max(getattr(self.model, "tol", 1e-4), 10 * self.precision)
         drift = np.abs(self.hat.intercept_step).max() * np.sqrt(self.S.sum() / self.variation)
-        return max(np.linalg.norm(self.hat.gradient) / largest, drift / 10) <= tolerance
+        return max(np.linalg.norm(self.hat.gradient) / largest, drift / 10) <= 10 * tolerance + 1e-6
 
     def _features(self, X: np.ndarray) -> np.ndarray:
         return X[:, self.columns] * self.stretch
@@ -124,12 +127,12 @@ class ElasticNet(LeastSquares):
         penalty = self.l1_share / np.abs(coef[columns, 0]) + (1 - self.l1_share)
         return columns, penalty**-0.5, self.alpha * self.S.sum()
 
-    def is_iterative(self, fit: Fit) -> bool:
-        return True
+    def solver_tolerance(self, fit: Fit) -> float:
+        return max(self.model.tol, FLOAT64)
 
-    def within_solver_tolerance(self, X: np.ndarray) -> bool:
+    def is_near_minimum(self, tolerance: float) -> bool:
         """No step can lower the loss by more than the duality gap that the solver reported."""
-        gap = 10 * self.model.tol * self.variation
+        gap = 10 * tolerance * self.variation
         if self.alpha and self.l1_share:
             gap = min(gap, abs(self.model.dual_gap_) * self.S.sum())
         return self.hat.decrease / 2 <= 2 * gap + 1000 * self.precision * self.variation
@@ -178,7 +181,7 @@ class Logistic(Rule):
         if self.model.solver in ("liblinear", "sag", "saga"):
             allowed = 10 * tolerance * size
         else:  # L-BFGS also stops where rounding keeps the loss from falling
-            allowed = 3 * tolerance + np.sqrt(64 * self.precision) * size * (size > 100) + 1e-6
+            allowed = 3 * tolerance + 10 * np.sqrt(64 * FLOAT64) * size
         if left / self.S.sum() > allowed:
             if np.max(self.model.n_iter_) >= self.model.max_iter:
                 self.refuse(

@@ -98,7 +98,10 @@ class Rule(ABC):
 
 def dense(X: Any) -> np.ndarray:
     if sparse.issparse(X):
-        require_memory("The dense copy of X", *X.shape, "Use fewer features or rows.", copies=4)
+        rows, columns = X.shape
+        require_memory(
+            "The dense copy of X", rows, columns, "Use fewer features or rows.", copies=4
+        )
         X = X.toarray()
     return np.asarray(X, dtype=float)
 
