@@ -1,10 +1,11 @@
-"""nbval holds the committed outputs to a fresh run. These tests hold them to the published figures."""
+"""nbval holds the committed outputs to a fresh run, and these tests to the published figures."""
 
 import re
 from pathlib import Path
 
 import nbformat
 import pytest
+
 from notebooks import run
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
@@ -13,7 +14,8 @@ CH1, CH2, CH3, YOURS = sorted(FOLDER.glob("*.ipynb"))
 # What the outputs must say, and what the prose beside them must then say too.
 FIGURES = {
     CH1: {
-        "ridge: $306k\ntree: $370k\nk-NN: $321k\ntrue value: $337k": "306k, the tree 370k and the 30 nearest neighbours 321k",
+        "ridge: $306k\ntree: $370k": "Ridge says 306k, the tree 370k",
+        "k-NN: $321k\ntrue value: $337k": "neighbours 321k. The truth is 337k",
         "ridge: 4,128 votes match; cases with weight: 16,512": "all 16,512 cases",
         "tree: 4,128 votes match; cases with weight: 328": "the tree 328",
         "k-NN: 4,128 votes match; cases with weight: 30": "k-NN 30",
