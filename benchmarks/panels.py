@@ -1,0 +1,118 @@
+"""From a slider's event to the finished PNG, in the kernel, at settings not visited before."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import psutil
+from measure import Row, median_time, timed
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
+from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.svm import SVR
+from sklearn.tree import DecisionTreeRegressor
+
+import learned_kernel as lk
+from learned_kernel import fields, plots
+from learned_kernel.explorers import FacesExplorer, GeometryExplorer, ScalesExplorer
+
+SCALES, RIDGES = np.geomspace(0.5, 12, 9), np.geomspace(2e-5, 2, 9)
+
+
+def per_move(panel: Any, name: str, values: Iterable) -> float:
+    panel.reset() if "rows" not in panel.controls else panel.set(length_scale=2.9323, ridge=0.01)
+    move = partial(setattr, panel.controls[name], "value")
+    return float(np.median([timed(partial(move, value))[0] for value in values]))
+
+
+def against(ours: float, peer: float) -> str:
+    return f"{1e3 * ours:.0f} ms, {peer / ours:.1f}× faster than {peer:.2f} s"
+
+
+def growth(move: Callable[[float], None]) -> str:
+    sizes = []
+    for value in np.random.default_rng(0).uniform(1, 5, 550):
+        move(value)
+        sizes.append(psutil.Process().memory_info().rss)
+    return f"{(sizes[-1] - sizes[49]) / 1e6:+.0f} MB"
+
+
+def refit_chapter_1(raw: Any) -> None:
+    X, queries, y, truth = raw.standardized().arrays()
+    models = {
+        "ridge": Ridge(),
+        "tree": DecisionTreeRegressor(max_depth=6),
+        "k-NN": KNeighborsRegressor(30),
+    }
+    votes = {
+        name: lk.Explainer(m.fit(X, y), X, y)(queries[7]).weights[0] for name, m in models.items()
+    }
+    block, cases = raw.X_test.iloc[7], raw.X_train[fields.PLACE].to_numpy()
+    at, tree = block[fields.PLACE].to_numpy(), DecisionTreeRegressor(max_depth=6).fit(cases, y)
+    shapes = {
+        "ridge": fields.gradient(cases, at, 1),
+        "tree": fields.box(tree, at),
+        "k-NN": fields.disk(cases, at, 30),
+    }
+    plots.weight_maps(raw.X_train, votes, block)._repr_png_()
+    plots.influence_fields(raw.X_train, shapes, block)._repr_png_()
+    plots.answers({name: w @ y for name, w in votes.items()}, truth[7])._repr_png_()
+
+
+def refit_chapter_2(raw: Any, scale: float) -> None:
+    X, queries, y, truth = raw.standardized().sample(4000).arrays()
+    x = queries[[7]]
+    votes = {
+        "KRR": lk.KernelRegressor(length_scale=scale, fit_intercept=False).fit(X, y).weights(x)[0],
+        "NW": lk.NadarayaWatson(length_scale=scale).fit(X, y).weights(x)[0],
+    }
+    gp = GaussianProcessRegressor(RBF(scale), alpha=0.01, optimizer=None).fit(X, y)
+    answers = {name: w @ y for name, w in votes.items()}
+    answers["GP"] = gp.predict(x, return_std=True)[0][0]
+    answers["SVM"] = SVR(C=10, gamma=0.5 / scale**2).fit(X, y).predict(x)[0]
+    plots.weight_maps(raw.sample(4000).X_train, votes, raw.X_test.iloc[7])._repr_png_()
+    plots.answers(answers, truth[7])._repr_png_()
+
+
+def panels() -> Iterator[Row]:
+    raw = lk.load_california()
+    first, peer = GeometryExplorer(raw), median_time(partial(refit_chapter_1, raw))
+    moves: dict[str, Any] = {
+        "k": first.controls["k"].options[1::6],
+        "depth": [1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12],
+        "ridge": np.geomspace(0.02, 1e6, 15),
+        "query": range(100, 4000, 200),
+        "longitude": np.linspace(-123, -116, 15),
+        "latitude": np.linspace(33, 41, 15),
+    }
+    for name, values in moves.items():
+        yield f"Chapter 1, {name}", against(per_move(first, name, values), peer)
+    yield (
+        "Chapter 1, memory over 500 moves",
+        growth(lambda v: first.set(ridge=v, query=int(800 * v))),
+    )
+
+    second = FacesExplorer(raw, 2.9323)
+    moves = {"length_scale": SCALES, "ridge": RIDGES, "query": range(100, 4000, 400)}
+    for name, values in moves.items():
+        yield f"Chapter 2, 1,000 rows, {name}", f"{1e3 * per_move(second, name, values):.0f} ms"
+    yield "Chapter 2, memory over 500 moves", growth(lambda v: second.set(length_scale=v))
+    second.set(rows=4000)
+    peer = median_time(partial(refit_chapter_2, raw, 2.9323), 3)
+    peers = {
+        "length_scale": float(
+            np.median([timed(partial(refit_chapter_2, raw, s))[0] for s in SCALES])
+        )
+    }
+    for name, values in moves.items():
+        yield (
+            f"Chapter 2, 4,000 rows, {name}",
+            against(per_move(second, name, values), peers.get(name, peer)),
+        )
+
+    yield (
+        "Chapter 3, a length scale",
+        f"{1e3 * per_move(ScalesExplorer(raw), 'Latitude', SCALES):.0f} ms",
+    )

@@ -1,0 +1,26 @@
+"""Run the named groups of benchmarks, or all of them, and print Markdown tables."""
+
+import importlib
+import os
+import sys
+
+GROUPS = {
+    "boosting": "votes",
+    "forest": "votes",
+    "panels": "panels",
+    "solve": "solving",
+    "california": "accuracy",
+    "other_tables": "accuracy",
+    "two_kernels": "two_kernels",
+    "notebooks": "whole_runs",
+    "reports": "whole_runs",
+}
+
+if __name__ == "__main__":
+    os.environ["TQDM_DISABLE"] = "1"
+    if unknown := set(sys.argv[1:]) - set(GROUPS):
+        sys.exit(f"No such group: {', '.join(unknown)}. There are: {', '.join(GROUPS)}.")
+    for group in sys.argv[1:] or GROUPS:
+        print(f"\n| {group} | Result |\n|---|---|")
+        for name, result in getattr(importlib.import_module(GROUPS[group]), group)():
+            print(f"| {name} | {result} |", flush=True)
