@@ -17,7 +17,8 @@ help:
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
 
 lab: $(LAB) ## Open the notebooks in JupyterLab
-	$(BIN)/jupyter lab notebooks/ch01_weighted_vote.ipynb --ServerApp.root_dir=. $(LAB_OPTIONS)
+	$(BIN)/jupyter lab notebooks/ch01_weighted_vote.ipynb --ServerApp.root_dir=. \
+		$(if $(filter 0,$(shell id -u)),--allow-root)
 
 notebooks: $(LAB) ## Run every notebook; write executed copies and HTML under build/
 	$(BIN)/python scripts/notebooks.py build

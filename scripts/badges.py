@@ -1,6 +1,6 @@
 """Stamp the project's public address into the Colab badges and the notebooks' install cells.
 
-The address comes from --repo, else from a GitHub remote, else from pyproject.toml, where it is kept.
+The address is --repo, else a GitHub remote, else the one kept in pyproject.toml.
 """
 
 import argparse

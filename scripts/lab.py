@@ -130,7 +130,6 @@ def _server(home: Path, name: str) -> Iterator[str]:
         "JUPYTER_RUNTIME_DIR": str(home / "runtime"),
         "JUPYTERLAB_SETTINGS_DIR": str(home / "settings"),
         "JUPYTERLAB_WORKSPACES_DIR": str(home / "workspaces"),
-        "TQDM_DISABLE": "1",
     }
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"]
     options += ["--LabApp.extension_manager=readonly", "--log-level=ERROR"]

@@ -18,7 +18,7 @@ WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 def run(source: Path, parameters: dict[str, Any] | None = None) -> Any:
-    """Execute a notebook with papermill. The kernel listens on a private socket file, not a port."""
+    """Execute with papermill. The kernel listens on a private socket file, not a port."""
     with tempfile.TemporaryDirectory() as folder:
         private = {} if os.name == "nt" else {"transport": "ipc", "ip": f"{folder}/kernel"}
         config = Config(KernelManager=private)

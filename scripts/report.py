@@ -5,9 +5,21 @@ import sys
 from pathlib import Path
 
 import papermill
+
 from notebooks import ROOT, run
 
-OPTIONS = "rows ids id_column drop text task sheet encoding decimal dayfirst".split()
+OPTIONS = [
+    "rows",
+    "ids",
+    "id_column",
+    "drop",
+    "text",
+    "task",
+    "sheet",
+    "encoding",
+    "decimal",
+    "dayfirst",
+]
 
 
 def main() -> None:

@@ -7,7 +7,16 @@ from references import check_faces, check_geometry, check_scales, find, plain
 
 pytestmark = pytest.mark.browser
 SHOTS = Path(__file__).parents[1] / "build" / "screenshots"
-FEATURES = "MedInc HouseAge AveRooms AveBedrms Population AveOccup Latitude Longitude".split()
+FEATURES = [
+    "MedInc",
+    "HouseAge",
+    "AveRooms",
+    "AveBedrms",
+    "Population",
+    "AveOccup",
+    "Latitude",
+    "Longitude",
+]
 WATCH = """panel => {
     window.shown = [];
     const readout = [...panel.querySelectorAll('.widget-html-content')].pop();
@@ -109,7 +118,8 @@ def test_chapter_2(reader):
     reader.click("4,000 rows")
     text = numbers(reader)
     assert text.startswith("4000 training rows")
-    assert [round(find(text, f"^{face}")) for face in ("KRR", "NW", "SVM")] == [338, 215, 321]
+    published = pytest.approx([338, 215, 321], abs=0.51)
+    assert [find(text, f"^{face}") for face in ("KRR", "NW", "SVM")] == published
     reader.page.evaluate("shown.length = 0")
     reader.grab("ℓ")
     reader.move("ℓ", 0.4, steps=5)

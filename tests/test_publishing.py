@@ -18,7 +18,8 @@ NOTEBOOKS = sorted(path.name for path in ROOT.glob("notebooks/*.ipynb"))
 NO_NETWORK = """
 import socket, sys
 def refuse(event, arguments):
-    if event == "socket.getaddrinfo" or (event == "socket.connect" and arguments[0].family != socket.AF_UNIX):
+    connects = event == "socket.connect" and arguments[0].family != socket.AF_UNIX
+    if connects or event == "socket.getaddrinfo":
         raise OSError("the network is off")
 sys.addaudithook(refuse)
 import learned_kernel
