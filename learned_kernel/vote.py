@@ -155,7 +155,8 @@ def number(value: float) -> str:
 def as_text(html: str) -> str:
     """Keep MathJax from reading a user's $ signs as maths, and let wide tables scroll."""
     html = html.replace("$", "<span>$</span>")
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">{html}</div>'
+    style = "overflow-x:auto;contain:inline-size;width:100%"
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{html}</div>'
 
 
 def _take(X: Any, rows: Any) -> pd.DataFrame:

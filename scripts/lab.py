@@ -37,8 +37,10 @@ class Reader:
     def _watch(self, frame: str | bytes) -> None:
         """Errors in a slider's callback reach only the log console, so listen on the wire."""
         text = frame.decode("latin-1") if isinstance(frame, bytes) else frame
+        if "No such comm" in text:  # JupyterLab looks for widgets before any cell has run
+            return
         if '"traceback"' in text or '"name": "stderr"' in text:
-            self.errors.append(text[-2000:])
+            self.errors.append(text[text.rfind("}{") :][-1000:])
 
     def command(self, name: str, **arguments: Any) -> None:
         self.page.evaluate(

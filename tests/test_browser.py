@@ -111,7 +111,7 @@ def test_chapter_2(reader):
     drags = {"ℓ": 0.35, "λ": 0.7, "query": 0.6}
     drag_each(reader, drags, check_faces)
     text = drag_fast(reader, "ℓ")
-    assert text.startswith("1000 training rows") and find(text, "ℓ =") == 100
+    assert text.startswith("1000 training rows") and find(text, "ℓ =") == pytest.approx(100, 0.012)
     check_faces(text)
 
     reader.click("Reset")
@@ -137,11 +137,11 @@ def test_chapter_3(reader):
     drags = dict.fromkeys(FEATURES[:5], 0.5) | dict.fromkeys(FEATURES[5:], 0.2) | {"λ": 0.4}
     drag_each(reader, drags, check_scales)
     text = drag_fast(reader, "λ")
-    assert find(text, "λ =") == 1000
+    assert find(text, "λ =") == pytest.approx(1000)
     reader.click("Jump to the optimum")
     text = numbers(reader)
     check_scales(text)
-    assert find(text, "by hand") == find(text, "^learned")
+    assert find(text, "by hand") == pytest.approx(find(text, "^learned"), abs=0.11)
 
 
 @pytest.mark.parametrize("reader", ["your_data.ipynb"], indirect=True)

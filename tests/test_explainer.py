@@ -104,6 +104,17 @@ def test_one_changed_label_is_noticed(numeric, model):
         lk.Explainer(model, X, y + 0.5 * (np.arange(len(y)) == row))
 
 
+def test_a_huge_column_does_not_hide_a_change_in_a_small_one(numeric):
+    X, y = numeric
+    X = X.assign(seconds=1e8 * np.random.default_rng(0).random(len(X)))
+    model = Ridge().fit(X, y)
+    lk.Explainer(model, X, y)(X[:5])
+    # Stretching about the mean leaves the intercept right, and the huge column's gradient small.
+    other = X.assign(weight=X["weight"] + 1e-4 * (X["weight"] - X["weight"].mean()))
+    with pytest.raises(lk.NotAVoteError, match="do not minimize"):
+        lk.Explainer(model, other, y)
+
+
 def test_a_wrong_rule_or_a_refitted_model_never_gives_a_vote(numeric, monkeypatch):
     X, y = numeric
     model = KNeighborsRegressor().fit(X, y)

@@ -133,7 +133,7 @@ class FacesExplorer(Panel):
         self.query_places = places(data.X_test)
         self.predictions: dict[str, float] = {}
         self.details: dict[str, str] = {}
-        self.latest = Latest()
+        self.margin, self.latest = 0.0, Latest()
         sizes = {
             rows: f"{rows:,} rows, on release",
             self.live_rows: f"{self.live_rows:,} rows, live",
@@ -178,7 +178,7 @@ class FacesExplorer(Panel):
             self.details["SVM"] = f"{support:,} support vectors"
 
         def frame(*stale: str) -> Frame:
-            view.line.show(self.predictions, truth, getattr(self, "margin", 0.0), stale)
+            view.line.show(self.predictions, truth, self.margin, stale)
             lines = [
                 (name, "…", "recomputing")
                 if name in stale

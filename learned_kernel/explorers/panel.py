@@ -118,12 +118,14 @@ def plain_slider(label: str, value: float, low: float, high: float) -> Any:
 
 
 def log_slider(label: str, value: float, low: float, high: float) -> Any:
-    """The range grows, in whole steps, to take in a value outside it."""
+    """The browser snaps a slider to its steps, so they are counted from the starting value."""
     if not value > 0:
         raise ValueError(f"The slider for {label} needs a positive value, not {value}.")
-    low = min(np.log10(low), np.floor(np.log10(value)))
-    high = max(np.log10(high), np.ceil(np.log10(value)))
-    return widgets.FloatLogSlider(value, min=low, max=high, step=0.02, **_looks(label))
+    step, start = 0.01, np.log10(value)
+    down, up = (max(0, round(np.log10(ratio) / step)) for ratio in (value / low, high / value))
+    return widgets.FloatLogSlider(
+        value, min=start - down * step, max=start + up * step, step=step, **_looks(label)
+    )
 
 
 def steps_slider(label: str, value: int, high: int) -> Any:

@@ -64,7 +64,7 @@ class LeastSquares(Rule):
             self.precision, self.tolerance = FLOAT32, 1e-4
         coef = dense(model.coef_).reshape(-1, X.shape[1]).T
         y = self.labels.reshape(len(X), -1)
-        self.residuals = self.S[:, None] * (y - X @ coef - model.intercept_)
+        residuals = self.S[:, None] * (y - X @ coef - model.intercept_)
         centre = np.average(y, axis=0, weights=self.S) * model.fit_intercept
         self.variation = float((self.S @ (y - centre) ** 2).sum())
         # The size of the terms that cancel in a prediction sets how much rounding to expect.
@@ -76,7 +76,7 @@ class LeastSquares(Rule):
         self.columns, self.stretch, ridge = self.penalties(coef)
         rank = getattr(model, "rank_", None)
         self.hat = Hat(self._features(X), self.S, ridge, model.fit_intercept, rank)
-        self.hat.leave_gradient(self.residuals, coef[self.columns] / self.stretch[:, None])
+        self.hat.leave_gradient(residuals, coef[self.columns] / self.stretch[:, None])
         # A direct solver leaves a gradient too, if its system is ill-conditioned.
         shift = np.sqrt(self.hat.decrease / self.S.sum())
         self.has_offset = self.solver_tolerance(fit) > 0 or shift > self.allowance() / 100
@@ -104,9 +104,11 @@ class LeastSquares(Rule):
         return 0.0
 
     def is_near_minimum(self, tolerance: float) -> bool:
+        if not tolerance:  # in the fitted values, so that no large column can hide a small one
+            return self.hat.decrease <= 1e-12 * self.variation
         largest = np.sqrt((self.S @ self.hat.X**2).sum() * self.variation)
         drift = np.abs(self.hat.intercept_step).max() * np.sqrt(self.S.sum() / self.variation)
-        return max(np.linalg.norm(self.hat.gradient) / largest, drift / 10) <= 10 * tolerance + 1e-6
+        return max(np.linalg.norm(self.hat.gradient) / largest, drift / 10) <= 10 * tolerance
 
     def _features(self, X: np.ndarray) -> np.ndarray:
         return X[:, self.columns] * self.stretch
