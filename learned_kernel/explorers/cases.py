@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from ..own_data.casebook import Casebook
 from .panel import Frame, Panel, whole_slider
 
+STYLE = "<style>.case :is(td, th) {padding-right:14px;text-align:left;white-space:nowrap}</style>"
+
 
 class CasesExplorer(Panel):
     caption = (
@@ -21,4 +23,5 @@ class CasesExplorer(Panel):
         super().__init__({"case": whole_slider("case", 1, 1, len(casebook))})
 
     def frames(self, case: int) -> Iterator[Frame]:
-        yield self.pages[case - 1]
+        png, html = self.pages[case - 1]
+        yield png, f'{STYLE}<div class="case">{html}</div>'

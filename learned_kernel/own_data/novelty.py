@@ -27,7 +27,7 @@ def describe_novelty(problem: Problem, cases: pd.DataFrame) -> list[list[str]]:
             if (text := _new_value(X[name], cases[name].iloc[i], problem.kinds[name]))
         ]
         verdict = "Unlike the training rows" if new or share > UNUSUAL else "Like the training rows"
-        isolation = f"it lies further from its {NEIGHBOURS} nearest than {share:.0%} of them do"
+        isolation = f"it is more isolated than {share:.1%} of them (over {UNUSUAL:.0%} is unusual)"
         findings.append([f"{verdict}: {isolation}.", *new])
     return findings
 
