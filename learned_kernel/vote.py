@@ -122,9 +122,8 @@ class Vote:
             query = query.set_axis(cases.columns)  # one of the two came without names
         cases = cases.select_dtypes("number").astype(float)
         at = pd.to_numeric(query[~query.index.duplicated()].reindex(cases.columns), errors="coerce")
-        apart = (cases.iloc[rows].to_numpy() - at.to_numpy(float)) / cases.std().replace(
-            0, 1
-        ).to_numpy()
+        spread = cases.std().replace(0, 1).to_numpy()
+        apart = (cases.iloc[rows].to_numpy() - at.to_numpy(float)) / spread
         return np.nansum(apart**2, axis=1)
 
     def _parts(self) -> tuple[str, pd.DataFrame, str, pd.DataFrame]:

@@ -175,6 +175,16 @@ def test_other_formats_and_sizes_are_refused(read, monkeypatch):
             read(CLEAN)
 
 
+@pytest.mark.parametrize(
+    "cells", [["10kg", "12.5kg"], ["USD 12", "USD 7.5"], [*"12345", *["unknown"] * 9]]
+)
+def test_numbers_never_become_text_silently(read, cells):
+    table = read("x,y\n" + "".join(f"{cell},{row}\n" for row, cell in enumerate(cells)))
+    assert table["x"].tolist() == cells
+    assert "'x' is read as text, though it holds numbers" in table.attrs["notes"][0]
+    assert not read(CLEAN).attrs["notes"]
+
+
 def test_codes_and_words_survive(read):
     table = read("zip,country,plan,ok,2023\n02139,NA,None,TRUE,1\n10001,DE,Gold,false,2\n")
     assert table.to_numpy().tolist() == [

@@ -218,9 +218,8 @@ def _split(y: pd.Series, classify: bool, first: list[int]) -> tuple[np.ndarray, 
 
 
 def _kind(column: pd.Series) -> str:
-    return {"b": "number", "i": "number", "u": "number", "f": "number", "M": "date"}.get(
-        column.dtype.kind, "text"
-    )
+    kind = column.dtype.kind
+    return "number" if kind in "biuf" else "date" if kind == "M" else "text"
 
 
 def _is_identifier(column: pd.Series) -> bool:

@@ -80,6 +80,11 @@ class Column:
     def mostly(self, which: np.ndarray) -> bool:
         return 0 < self.counts[which].sum() >= self.counts[~self.absent].sum() / 2
 
+    def hides_numbers(self) -> bool:
+        """Numbers among many more words, or with letters attached, as in 10kg and USD 12."""
+        dressed = _matches(self.plain, r"([A-Z]{3} |[A-Z]*\$ ?|[<>~] ?)?-?\d[\d., ]*\D{0,3}")
+        return self.numeric.sum() >= 5 or self.mostly(dressed)
+
     def decimals(self) -> set[str]:
         """The decimal marks under which every value is a number."""
         return {point for point, fits in self.fits.items() if (fits | self.absent).all()}
@@ -203,6 +208,8 @@ def read_columns(
             typed[name] = column.spread(truth.astype(object).mask(column.blank).infer_objects())
         else:
             typed[name] = column.as_text()
+            if name in free and column.hides_numbers():
+                notes.append(f"{name!r} is read as text, though it holds numbers. Is that right?")
     return pd.DataFrame(typed)
 
 

@@ -36,8 +36,7 @@ class Trees(Rule):
                 self.other_data("its leaves hold other numbers of cases", _gaps_advice(fit.X))
             shape = (tree.node_count, len(self.labels))
             shares.append(sparse.csr_array((weight / total[leaf], (leaf, rows)), shape=shape))
-            means = tree.value[:, 0, 1 if self.labels.ndim == 1 and is_classifier(model) else 0]
-            means = tree.value[:, 0] if self.labels.ndim == 2 else means
+            means = tree.value[:, 0] if self.labels.ndim == 2 else tree.value[:, 0, -1]
             if np.abs(shares[-1] @ self.labels - means)[is_leaf].max() > self.allowance(100):
                 self.other_data("its leaves hold other mean labels")
         self.shares = sparse.vstack(shares, format="csr")
