@@ -18,13 +18,18 @@ class Columns:
         if self.fitted_names and self.fitted_names[0] == "Column_0":  # LightGBM's own invention
             self.fitted_names = None
         self.count = getattr(model, "n_features_in_", None)
+        # A pipeline that starts with a text vectorizer takes one value for each row, not a table.
+        self.takes_one_column = self.count is None and _is_flat(X_train)
         self.training: pd.DataFrame | None = None
         if isinstance(X_train, pd.DataFrame):
             self.training = self._select(X_train, "X_train").iloc[:0]
 
     def as_rows(self, X: Any, name: str) -> Any:
         """A DataFrame, 2-D array or sparse matrix. A Series, dict or 1-D array is one row."""
-        if isinstance(X, pd.Series | dict):
+        if self.takes_one_column and _is_flat(X):
+            column = pd.Series(X)
+            X = column.to_frame("text" if column.name is None else column.name)
+        elif isinstance(X, pd.Series | dict):
             X = self._one_row(pd.Series(X))
         elif sparse.issparse(X):
             X = X.tocsr()
@@ -37,6 +42,10 @@ class Columns:
         return X
 
     def for_model(self, X: Any, name: str) -> Any:
+        if self.takes_one_column:
+            if X.shape[1] != 1:
+                raise NotAVoteError(f"{name} has {X.shape[1]} columns, but X_train had one.")
+            return pd.DataFrame(X).iloc[:, 0]
         if isinstance(X, pd.DataFrame):
             X = self._select(X, name)
         if self.count is not None and X.shape[1] != self.count:
@@ -76,3 +85,9 @@ class Columns:
             elif column in frame and dtype.kind in "fO":
                 frame[column] = frame[column].astype(dtype)
         return frame
+
+
+def _is_flat(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        return all(isinstance(value, str) for value in X)
+    return isinstance(X, str) or getattr(X, "ndim", None) == 1

@@ -4,7 +4,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
@@ -71,7 +70,7 @@ class Explainer:
         weights = np.empty((count, cases))
         prediction, offset = np.empty((2, count, *rule.labels.shape[1:]))
         for rows in blocks:
-            part = raw.iloc[rows] if isinstance(raw, pd.DataFrame) else raw[rows]
+            part = raw.iloc[rows] if hasattr(raw, "iloc") else raw[rows]
             prediction[rows] = self._predict(part)
             weights[rows], offset[rows] = rule.weights(self._transform(part))
             self._check(weights[rows], offset[rows], prediction[rows])
@@ -136,6 +135,12 @@ def _unwrap(model: Any) -> tuple[list[Any], Any, list[str]]:
             raise NotAVoteError(f"{type(model).__name__} is not fitted. Fit it with refit=True.")
         else:
             break
+    for step in steps:
+        if hasattr(step, "fit_resample"):
+            raise NotAVoteError(
+                f"{type(step).__name__} resamples the rows, so the model was not fitted on yours. "
+                "Use class_weight instead, or resample first and pass the resampled rows."
+            )
     supervised = {type(p).__name__ for p in _parts(steps) if _uses_labels(p)}
     return steps, model, held_fixed + [f"the fit of {name}" for name in sorted(supervised)]
 

@@ -6,6 +6,7 @@ import pytest
 from lightgbm import LGBMRegressor
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -57,6 +58,41 @@ def test_steps_that_see_the_labels_are_declared_or_refused(mixed):
     leaky = make_pipeline(encoder(TargetEncoder()), GradientBoostingRegressor()).fit(X, y)
     with pytest.raises(lk.NotAVoteError, match="TargetEncoder"):
         lk.Explainer(leaky, X, y)
+
+
+def test_fits_on_other_rows_than_the_users_are_refused(numeric):
+    class Resampler(StandardScaler):
+        def fit_resample(self, X, y):
+            return X[::2], y[::2]
+
+    class OwnFit(Ridge):
+        def fit(self, X, y):
+            return super().fit(X[::2], y[::2])
+
+    class Renamed(Ridge):
+        pass
+
+    X, y = numeric
+    for model, cause in [(make_pipeline(Resampler(), Ridge()), "resamples"), (OwnFit(), "own fit")]:
+        with pytest.raises(lk.NotAVoteError, match=cause):
+            lk.Explainer(model.fit(X, y), X, y)
+    assert lk.Explainer(Renamed().fit(X, y), X, y)(X[:1]).held_fixed == "nothing"
+
+
+def test_a_pipeline_on_documents():
+    documents = pd.Series(
+        [f"w{i % 7} x{i % 3} z{i % 11}" for i in range(60)], np.arange(60.0)[::-1]
+    )
+    y = np.random.default_rng(0).normal(size=60)
+    model = make_pipeline(TfidfVectorizer(), Ridge(tol=1e-12))
+    on_unit_labels = model.fit(documents, np.eye(60)).predict(documents.iloc[:2])
+    model.fit(documents, y)
+    for given in (documents, documents.tolist(), documents.to_numpy()):
+        explain = lk.Explainer(model, given, y)
+        np.testing.assert_allclose(explain(documents.iloc[:2]).weights, on_unit_labels, atol=1e-8)
+        assert explain("w0 x0 z0").top(1)["text"].item() == "w0 x0 z0"
+    with pytest.raises(lk.NotAVoteError, match="2 columns"):
+        explain([["w0", "x0"]])
 
 
 @pytest.mark.parametrize("classes", [["no", "yes"], [False, True], [3, 7]])

@@ -33,9 +33,16 @@ RULES: list[tuple[type[Rule], str, str]] = [
 
 
 def find_rule(model: Any) -> type[Rule]:
+    """A subclass takes its parent's rule, unless another package has given it a fit of its own."""
+    fit_from = getattr(getattr(model, "fit", None), "__module__", None) or ""
     for cls in type(model).__mro__:
         for rule, package, names in RULES:
             if cls.__module__.partition(".")[0] == package and cls.__name__ in names.split():
+                if fit_from.partition(".")[0] != package:
+                    raise NotAVoteError(
+                        f"{type(model).__name__} has its own fit(), so the rule for "
+                        f"{cls.__name__} may not hold. Use a plain {cls.__name__}."
+                    )
                 return rule
     known = ", ".join(name for _, _, names in RULES for name in names.split())
     raise NotAVoteError(
