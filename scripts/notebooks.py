@@ -22,8 +22,10 @@ def run(source: Path, parameters: dict[str, Any] | None = None) -> Any:
     with tempfile.TemporaryDirectory() as folder:
         private = {} if os.name == "nt" else {"transport": "ipc", "ip": f"{folder}/kernel"}
         config = Config(KernelManager=private)
+        # A finished kernel is interrupted to stop it, and now and then logs that as an error.
+        quiet = ["--log-level=CRITICAL"]
         return papermill.execute_notebook(
-            source, None, parameters, progress_bar=False, config=config
+            source, None, parameters, progress_bar=False, config=config, extra_arguments=quiet
         )
 
 
