@@ -59,7 +59,16 @@ SAVINGS = {
     "missing spelled out": CLEAN.replace("125,", "125,#DIV/0!"),
     **{
         spelling: dated(spelling)
-        for spelling in ("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", "%Y/%m/%d")
+        for spelling in (
+            "%d/%m/%Y",
+            "%m/%d/%y",
+            "%d.%m.%Y",
+            "%d %b %Y",
+            "%Y/%m/%d",
+            "%Y%m%d",
+            '"%A, %B %d, %Y"',
+            "%dth %b %Y",
+        )
     },
 }
 
@@ -153,6 +162,8 @@ def test_what_is_ambiguous_is_asked_and_an_option_settles_it(read, text, cause, 
         ("a,a\n1,2\n", "Two columns are named"),
         ("a,b\n1,x\n2,y,z\n3,x\n4,x\n", "Row 3 has 'z'"),
         ("a,b\n" + "1,x\n" * 200 + "2,y,z\n", "line 202"),
+        ('a,b,c\n1,x,2\n3,"y,4\n5,x,6\n7,"z,8\n9,x,0\n', "quote in row 3 joins"),
+        ('a,b,c\n1,x,2\n3,",4\n5,",6\n9,x,0\n', "quote in row 3 joins"),
         ("a,b\n2024-01-01,1\n2024-01-02,2\n2024-02-31,3\n", "'2024-02-31' in row 4"),
     ],
 )
@@ -194,3 +205,18 @@ def test_codes_and_words_survive(read):
     assert "read as codes" in table.attrs["notes"][0]
     assert read("город,x\nМосква,1\n", "cp1251", encoding="cp1251")["город"][0] == "Москва"
     assert read("x\n1.5\n2.5\n")["x"].tolist() == [1.5, 2.5]
+
+
+def test_text_may_have_line_breaks(read):
+    table = read('address,x,y\n"1 High St,\nLeeds",1,2\nYork,3,4\n')
+    assert table["address"].tolist() == ["1 High St,\nLeeds", "York"]
+
+
+def test_months_are_dates_and_lookalikes_are_not(read):
+    table = read(
+        "a,b,price,season\n2024-01,Jan-2024,20240101,2010-11\n2023-12,Dec-2023,20249900,2012-13\n"
+    )
+    months = [pd.Timestamp("2024-01-01"), pd.Timestamp("2023-12-01")]
+    assert table["a"].tolist() == table["b"].tolist() == months
+    assert table["price"].tolist() == [20240101, 20249900]
+    assert table["season"].tolist() == ["2010-11", "2012-13"]

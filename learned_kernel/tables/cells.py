@@ -12,9 +12,16 @@ MISSING = r"(?i)|n/a|nan|null|#n/a|#(div/0|value|ref|num|null)!|#name\?"
 MISSING_NUMBER = r"(?i)na|none|nat|-+|—|–|\?|\."  # in a text column these can be real values
 UNIT = r"[$€£¥%]| [A-Za-z°μ/]{1,7}[23]?"
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+WEEKDAY, DAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", r"\d\d?(st|nd|rd|th)?"
 DATE = (
     r"(?i)(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?"
-    rf"|\d\d?[- ]{MONTH}[- ,]+\d{{2,4}}|{MONTH} \d\d?,? \d{{4}})([ T]\d\d?:\d\d.*)?"
+    rf"|({WEEKDAY})?({DAY}[- ]{MONTH}[- ,]+\d{{2,4}}|{MONTH} {DAY},? \d{{4}}))"
+    r"([ T]\d\d?:\d\d.*)?"
+)
+# These also look like numbers or codes, so every value in a column must fit.
+SHORT_DATE = (
+    r"(?i)(19|20)\d\d((0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])|[-/](0[1-9]|1[0-2]))"
+    rf"|{MONTH}[- ]\d{{4}}"
 )
 
 
@@ -79,6 +86,11 @@ class Column:
 
     def mostly(self, which: np.ndarray) -> bool:
         return 0 < self.counts[which].sum() >= self.counts[~self.absent].sum() / 2
+
+    def holds_dates(self) -> bool:
+        short = _matches(self.plain, SHORT_DATE)
+        all_short = short.any() and (short | self.absent).all()
+        return all_short or self.mostly(_matches(self.plain, DATE))
 
     def hides_numbers(self) -> bool:
         """Numbers among many more words, or with letters attached, as in 10kg and USD 12."""
@@ -186,8 +198,8 @@ def read_columns(
     """A column that is clear about its decimal mark or day order settles those that are not."""
     columns = {name: Column(cells) for name, cells in table.items() if cells.dtype == TEXT}
     free = {name: column for name, column in columns.items() if name_key(name) not in keep}
-    numbers = {name for name, column in free.items() if column.mostly(column.numeric)}
-    dates = {n for n, c in free.items() if n not in numbers and c.mostly(_matches(c.plain, DATE))}
+    dates = {name for name, column in free.items() if column.holds_dates()}
+    numbers = {name for name, column in free.items() if column.mostly(column.numeric)} - dates
     spelling = replace(
         spelling,
         decimal=spelling.decimal or _agreed([free[name].decimals() for name in numbers]),

@@ -109,7 +109,23 @@ def _delimited(path: Path, encoding: str | None, notes: list[str]) -> tuple[pd.D
     except pd.errors.ParserError as error:
         cause = str(error).split("C error: ")[-1].strip()
         raise ValueError(f"{path.name} has a stray separator or quote: {cause}.") from None
+    _require_separate_rows(grid, separator)
     return grid, separator
+
+
+def _require_separate_rows(grid: pd.DataFrame, separator: str) -> None:
+    """Two stray quotes make one cell of all the rows between them, and that still parses.
+
+    Real text with line breaks does not hold a row's worth of separators on every line.
+    """
+    cells = pd.concat([column[column.str.contains("\n")] for _, column in grid.items()])
+    whole_rows = (cells.str.count("\n") - 1).clip(lower=1)
+    separators = cells.str.count(re.escape(separator))
+    if len(cells) and (separators >= whole_rows * max(1, grid.shape[1] - 1)).all():
+        raise ValueError(
+            f"A quote in row {cells.index.min() + 1} joins the rows below it into one cell. "
+            "Remove the quote or, if that cell does have several lines, save the file as xlsx."
+        )
 
 
 def _workbook(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
