@@ -100,7 +100,7 @@ class Vote:
                 table[self.output.replace("each class", str(name))] = column
         table["effective cases"] = self.effective_cases
         table["negative share"] = self.negative_share
-        if self.offset.ndim == 1 and np.abs(self.offset).max() > 1e-9 * np.ptp(self.labels):
+        if self.offset.ndim == 1 and has_offset(self):
             table["offset"] = self.offset
         return pd.DataFrame(table, index=self._query_names())
 
@@ -144,6 +144,11 @@ class Vote:
             f"<p><b>{escape(title)}</b></p>{summary.to_html(float_format=number)}"
             f"<p>{escape(caption)}</p>{top.to_html(float_format=number)}"
         )
+
+
+def has_offset(vote: Vote) -> bool:
+    """Whether the offset is large enough to be worth showing."""
+    return bool(np.abs(vote.offset).max() > 1e-7 * np.ptp(vote.labels))
 
 
 def number(value: float) -> str:

@@ -89,6 +89,35 @@ def test_held_out_rows_shape_nothing_and_odd_ones_are_flagged(table):
         Casebook(after, [500])
 
 
+def test_letter_case_does_not_split_a_value(table):
+    clean = table.assign(Price=np.where(table["Price"] > 5, "Yes", "No"))
+    typed, some = clean.astype({"kind": object}), clean.index % 7 == 0
+    typed.loc[some, "Price"] = clean["Price"].str.lower()
+    typed.loc[some, "kind"] = clean["kind"].str.upper()
+    found, expected = (understand(t, "Price") for t in (typed, clean))
+    assert found.data.y_train.equals(expected.data.y_train)
+    assert found.data.X_train["kind"].tolist() == expected.data.X_train["kind"].tolist()
+    assert len(found.notes) == 2 and not expected.notes
+
+    genes = understand(table.assign(kind=np.resize(["AA", "Aa", "aa"], len(table))), "kind")
+    assert genes.data.y_train.nunique() == 3 and "kept apart" in genes.notes[0]
+
+
+def test_one_owners_rows_are_never_on_both_sides(table):
+    table["Sale ID"] = (table.index // 5).to_series(index=table.index).mask(table.index < 20)
+    data = understand(table, "Price", id_column="Sale ID", hold_out=[7]).data
+    train, test = data.X_train.index, data.X_test.index
+    assert not set(train.dropna()) & set(test.dropna())
+    assert len(train) + len(test) == 500 and list(test[:5]) == [7] * 5
+    assert train.hasnans and test.hasnans and not train.dropna().is_monotonic_increasing
+
+
+def test_a_price_index_is_no_identifier(table):
+    squares = table.index**2
+    problem = understand(table.assign(**{"price index": squares, "index": squares}), "Price")
+    assert "price index" in problem.kinds and "index" in problem.left_out
+
+
 def test_agreement_is_the_shared_weight(table):
     casebook = Casebook(fit_models(understand(table, "Price")), 0)
     weights, agreement = casebook.weights(0), casebook.agreement(0)

@@ -17,7 +17,7 @@ class CasesExplorer(Panel):
     def __init__(self, casebook: Casebook) -> None:
         # There are at most 50 cases, so every frame is made once, ahead of the slider.
         self.pages = [
-            (casebook.picture(case), casebook.overview(case) + casebook.details(case))
+            (casebook.pictures[case], casebook.overview(case) + casebook.details(case))
             for case in range(len(casebook))
         ]
         super().__init__({"case": whole_slider("case", 1, 1, len(casebook))})

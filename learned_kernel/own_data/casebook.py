@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..plots.votes import concentration
-from ..vote import Vote, number
+from ..vote import Vote, has_offset, number
 from . import markup
 from .models import Models
 from .novelty import describe_novelty
@@ -26,6 +26,7 @@ class Casebook:
         self.cases, self.truth = self.data.X_test.iloc[positions], self.data.y_test.iloc[positions]
         self.votes = {name: explain(self.cases) for name, explain in models.explainers.items()}
         self.novelty = describe_novelty(models.problem, self.cases)
+        self.pictures = [concentration(self.weights(i))._repr_png_() for i in range(len(self))]
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -34,7 +35,7 @@ class Casebook:
         """Over all the training rows, with zeros for those that a model was not fitted on."""
         total = len(self.data.X_train)
         return {
-            name: np.pad(vote.weights[case], (0, total - self.models.rows[name]))
+            name: np.pad(vote.weights[case], (0, total - len(vote.labels)))
             for name, vote in self.votes.items()
         }
 
@@ -50,9 +51,6 @@ class Casebook:
                 for first, u in shares.items()
             }
         )
-
-    def picture(self, case: int) -> bytes:
-        return concentration(self.weights(case))._repr_png_()
 
     def title(self, case: int) -> str:
         name, truth = markup.cell(self.cases.index[case]), markup.cell(self.truth.iloc[case])
@@ -80,7 +78,7 @@ class Casebook:
 
     def page(self, case: int) -> str:
         picture = markup.image(
-            self.picture(case), "Each model's weights, and how few cases carry them"
+            self.pictures[case], "Each model's weights, and how few cases carry them"
         )
         return markup.block(self.overview(case), picture, self.details(case))
 
@@ -125,6 +123,6 @@ def _summary(vote: Vote) -> dict[str, str]:
         "effective cases": f"{vote.effective_cases[0]:,.0f}",
         "negative weight": f"{vote.negative_share[0]:.0%}",
     }
-    if np.abs(vote.offset).max() > 1e-7 * np.ptp(vote.labels):
+    if has_offset(vote):
         summary["offset"] = number(vote.offset.ravel()[vote.prediction.argmax()])
     return summary

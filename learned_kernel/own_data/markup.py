@@ -6,7 +6,7 @@ from html import escape
 
 import pandas as pd
 
-from ..vote import as_text, number
+from ..vote import as_text
 
 
 def block(*parts: str) -> str:
@@ -34,21 +34,13 @@ def cell(value: object) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
-def table(frame: pd.DataFrame, index: bool = True, rounded: bool = False) -> str:
-    def show(value: object) -> str:
-        return escape(
-            number(value)
-            if rounded and isinstance(value, float) and value == value
-            else cell(value)
-        )
+def table(frame: pd.DataFrame, index: bool = True) -> str:
+    def cells(tag: str, values: Iterable[object]) -> str:
+        return "".join(f"<{tag}>{escape(cell(value))}</{tag}>" for value in values)
 
-    corner = f"<th>{show(frame.index.name)}</th>" * index
-    head = corner + "".join(f"<th>{show(name)}</th>" for name in frame.columns)
+    head = cells("th", [frame.index.name] * index + list(frame.columns))
     body = "".join(
-        "<tr>"
-        + f"<th>{escape(cell(name))}</th>" * index
-        + "".join(f"<td>{show(v)}</td>" for v in values)
-        + "</tr>"
+        f"<tr>{cells('th', [name] * index)}{cells('td', values)}</tr>"
         for name, *values in frame.itertuples(name=None)
     )
     html = f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

@@ -15,9 +15,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from ..checks import require_memory
 from ..explainer import Explainer
 from ..learn import LearnedKernelRegressor
+from ..vote import number
 from ..weights.rule import NotAVoteError
 from . import markup
-from .problem import MAX_CATEGORIES, Problem
+from .encoding import MAX_CATEGORIES
+from .problem import Problem
 
 KERNEL_ROWS = 10_000  # its time grows with the square of the rows
 BAG_ROWS = 50_000
@@ -27,13 +29,12 @@ BAG_ROWS = 50_000
 class Models:
     problem: Problem
     explainers: dict[str, Explainer]
-    rows: dict[str, int]  # how many of the training rows each model was fitted on
     scores: pd.DataFrame
     notes: list[str]
 
     def _repr_html_(self) -> str:
-        scores = self.scores.map(lambda score: float(f"{score:.3g}"))
-        return markup.block(markup.table(scores, rounded=True), markup.bullets(self.notes))
+        scores = self.scores.map(lambda score: number(float(f"{score:.3g}")), na_action="ignore")
+        return markup.block(markup.table(scores), markup.bullets(self.notes))
 
     def __repr__(self) -> str:
         return f"Models({', '.join(self.explainers)})"
@@ -59,15 +60,13 @@ def fit_models(problem: Problem, your_model: Any = None) -> Models:
         model = clone(your_model)
         models["your model"] = model if takes_raw else make_pipeline(problem.encoder(), model)
 
-    explainers, rows, scores = {}, {}, {}
+    explainers, scores = {}, {}
     for name, model in models.items():
         # The split has shuffled the rows, so the first ones are a random sample.
-        rows[name] = (
-            min(len(data.X_train), KERNEL_ROWS) if name == "learned kernel" else len(data.X_train)
-        )
-        X, y = data.X_train.iloc[: rows[name]], data.y_train.iloc[: rows[name]]
-        if rows[name] < len(data.X_train):
-            notes.append(f"The {name} was fitted on a random {rows[name]:,} of the training rows.")
+        rows = KERNEL_ROWS if name == "learned kernel" else None
+        X, y = data.X_train.iloc[:rows], data.y_train.iloc[:rows]
+        if len(X) < len(data.X_train):
+            notes.append(f"The {name} was fitted on a random {len(X):,} of the training rows.")
         scores[name] = _scores(model.fit(X, y), problem)
         try:
             explainers[name] = Explainer(model, X, y)
@@ -75,9 +74,7 @@ def fit_models(problem: Problem, your_model: Any = None) -> Models:
             notes.append(f"No vote for {name}: {refusal}")
     baseline = DummyClassifier() if problem.classify else DummyRegressor()
     scores["no model: equal weights"] = _scores(baseline.fit(data.X_train, data.y_train), problem)
-    return Models(
-        problem, explainers, rows, pd.DataFrame(scores).T.rename_axis("held-out score"), notes
-    )
+    return Models(problem, explainers, pd.DataFrame(scores).T.rename_axis("held-out score"), notes)
 
 
 def _defaults(problem: Problem, notes: list[str]) -> dict[str, Any]:

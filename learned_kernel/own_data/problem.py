@@ -9,18 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.impute import SimpleImputer
 from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from ..datasets import Dataset
 from ..tables.cells import name_key
 from . import markup
+from .encoding import MAX_CATEGORIES, kind_of, make_encoder, one_spelling
 
 MIN_ROWS, MAX_ROWS, MAX_FEATURES = 30, 500_000, 200
-MAX_CLASSES, MAX_CODED_CLASSES, MAX_CATEGORIES = 50, 10, 20
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|index|no|number|unnamed\W*\d*)\W*$)|[a-z]I[dD]$")
+MAX_CLASSES, MAX_CODED_CLASSES = 50, 10
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|no|number|unnamed\W*\d*)\W*$|^index$)|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,23 +34,7 @@ class Problem:
 
     def encoder(self) -> ColumnTransformer:
         """Unfitted steps that turn the raw columns into standardized numbers."""
-
-        def numbers(convert: Any) -> Any:
-            impute = SimpleImputer(strategy="median", add_indicator=True)
-            return make_pipeline(FunctionTransformer(convert), impute, StandardScaler())
-
-        one_hot = OneHotEncoder(
-            handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
-        )
-        steps = {
-            "number": numbers(_as_numbers),
-            "date": numbers(_date_parts),
-            "text": make_pipeline(FunctionTransformer(_as_categories), one_hot),
-        }
-        columns = {
-            kind: [name for name in self.kinds if self.kinds[name] == kind] for kind in steps
-        }
-        return ColumnTransformer([(kind, steps[kind], columns[kind]) for kind in steps])
+        return make_encoder(self.kinds)
 
     def _repr_html_(self) -> str:
         data, y = self.data, self.data.y_train
@@ -113,7 +95,7 @@ def understand(
     if len(table) < MIN_ROWS:
         raise ValueError(f"Too few rows: {len(table)} have a target, and {MIN_ROWS} are needed.")
 
-    y, classify = _target(table[target], task, notes)
+    y, classify = _target(one_spelling(table[target], notes), task, notes)
     for name, column in table.drop(columns=[target, *left_out]).items():
         if name == id_column or _is_identifier(column):
             left_out[name] = "it is an identifier"
@@ -121,24 +103,30 @@ def understand(
                 id_column = name
     index = pd.Index(table[id_column]) if id_column else table.index
     named = _positions(index, as_list(hold_out))
-    train, test = _split(y, classify, named)
+    train, test = _split(y.set_axis(index), classify, named, notes)
 
     for name, column in table.iloc[train].drop(columns=[target, *left_out]).items():
         if column.nunique(dropna=False) == 1:
-            left_out[name] = "it is empty" if column.isna().all() else "it never varies"
-        elif _kind(column) == "text" and column.nunique() > max(
+            left_out[name] = (
+                f"it {'is empty' if column.isna().all() else 'never varies'} in training"
+            )
+        elif kind_of(column) == "text" and column.nunique() > max(
             0.9 * column.count(), MAX_CATEGORIES
         ):
             left_out[name] = "it is free text, with few values that repeat"
-    X, y = table.drop(columns=[target, *left_out]).set_axis(index), y.set_axis(index)
+    X = table.drop(columns=[target, *left_out])
     if not 1 <= X.shape[1] <= MAX_FEATURES:
         raise ValueError(
             f"{X.shape[1]} columns are left to predict from; 1 to {MAX_FEATURES} are needed. "
             f"Left out: {left_out or 'none'}."
         )
+    X = pd.DataFrame({name: one_spelling(column, notes) for name, column in X.items()}).set_axis(
+        index
+    )
+    y = y.set_axis(index)
     data = Dataset(X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test])
     return Problem(
-        data, classify, {name: _kind(X[name]) for name in X}, left_out, notes, len(named)
+        data, classify, {name: kind_of(X[name]) for name in X}, left_out, notes, len(named)
     )
 
 
@@ -168,7 +156,7 @@ def find_column(table: pd.DataFrame, name: Any, role: str) -> str:
 def _target(y: pd.Series, task: str | None, notes: list[str]) -> tuple[pd.Series, bool]:
     if task not in (None, "regression", "classification"):
         raise ValueError(f"task must be 'regression' or 'classification', not {task!r}.")
-    kind, distinct = _kind(y), y.nunique()
+    kind, distinct = kind_of(y), y.nunique()
     if distinct == 1:
         raise ValueError(f"The target {y.name!r} is constant: every row has {y.tolist()[0]!r}.")
     if kind == "date" or (kind == "text" and task == "regression"):
@@ -209,21 +197,26 @@ def _positions(index: pd.Index, chosen: list) -> list[int]:
     return first
 
 
-def _split(y: pd.Series, classify: bool, first: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def _split(
+    y: pd.Series, classify: bool, first: list[int], notes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
     rest = np.setdiff1d(np.arange(len(y)), first)
+    owner = pd.factorize(y.index[rest])[0]
+    owner = np.where(owner < 0, -1 - rest, owner)  # a row with no identifier stands alone
+    if MIN_ROWS <= len(owners := np.unique(owner)) < len(rest):
+        # Otherwise a customer's other rows would vote on the one held out.
+        notes.append(f"Rows that share a value of {y.index.name!r} are held out together.")
+        held = np.isin(owner, train_test_split(owners, test_size=0.2, random_state=0)[1])
+        shuffle = np.random.RandomState(0).permutation
+        return shuffle(rest[~held]), np.array([*first, *shuffle(rest[held])])
     can_stratify = classify and y.iloc[rest].value_counts().min() >= 5
     strata = y.iloc[rest] if can_stratify else None
     train, test = train_test_split(rest, test_size=0.2, random_state=0, stratify=strata)
     return train, np.array([*first, *test])
 
 
-def _kind(column: pd.Series) -> str:
-    kind = column.dtype.kind
-    return "number" if kind in "biuf" else "date" if kind == "M" else "text"
-
-
 def _is_identifier(column: pd.Series) -> bool:
-    values, kind = column.dropna(), _kind(column)
+    values, kind = column.dropna(), kind_of(column)
     if (
         kind == "date"
         or len(values) < len(column) / 2
@@ -235,21 +228,3 @@ def _is_identifier(column: pd.Series) -> bool:
     if kind == "text":
         return values.is_unique and values.astype(str).str.len().max() <= 40
     return values.is_unique and values.max() - values.min() == len(values) - 1  # a row counter
-
-
-def _as_numbers(X: pd.DataFrame) -> np.ndarray:
-    return X.to_numpy(dtype=float, na_value=np.nan)
-
-
-def _as_categories(X: pd.DataFrame) -> np.ndarray:
-    return X.astype(object).where(X.notna(), "").astype(str).to_numpy(dtype=object)
-
-
-def _date_parts(X: pd.DataFrame) -> np.ndarray:
-    """The trend, the season and the weekday."""
-    parts = []
-    for _, column in X.items():
-        dates = column.dt.tz_localize(None)
-        days = (dates - pd.Timestamp(0)).dt.total_seconds() / 86_400
-        parts += [days, dates.dt.month, dates.dt.day_of_week]
-    return np.column_stack(parts).astype(float)

@@ -1,0 +1,71 @@
+"""From raw columns of numbers, dates and text to the numbers that a model is fitted on."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+MAX_CATEGORIES = 20
+
+
+def kind_of(column: pd.Series) -> str:
+    kind = column.dtype.kind
+    return "number" if kind in "biuf" else "date" if kind == "M" else "text"
+
+
+def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
+    """Yes, YES and yes are one value. Short codes, such as Aa and AA, may not be."""
+    if kind_of(column) != "text":
+        return column
+    written = column.value_counts().index.to_series().astype(object)
+    commonest = written.groupby(written.astype(str).str.casefold()).transform("first")
+    others = commonest[commonest != written].to_dict()
+    if not others:
+        return column
+    longest = max(others, key=lambda value: len(str(value)))
+    found = f"{column.name!r} has values such as {longest!r} and {others[longest]!r}"
+    if len(str(longest)) < 3:
+        notes.append(f"{found}. They are kept apart: if they mean the same, write them alike.")
+        return column
+    notes.append(f"{found}. Those that differ only in letter case are taken as one.")
+    return column.astype(object).map(lambda value: others.get(value, value))
+
+
+def make_encoder(kinds: dict[str, str]) -> ColumnTransformer:
+    def numbers(convert: Any) -> Any:
+        impute = SimpleImputer(strategy="median", add_indicator=True)
+        return make_pipeline(FunctionTransformer(convert), impute, StandardScaler())
+
+    one_hot = OneHotEncoder(
+        handle_unknown="infrequent_if_exist", max_categories=MAX_CATEGORIES, sparse_output=False
+    )
+    steps = {
+        "number": numbers(_as_numbers),
+        "date": numbers(_date_parts),
+        "text": make_pipeline(FunctionTransformer(_as_categories), one_hot),
+    }
+    return ColumnTransformer(
+        [(kind, steps[kind], [name for name in kinds if kinds[name] == kind]) for kind in steps]
+    )
+
+
+def _as_numbers(X: pd.DataFrame) -> np.ndarray:
+    return X.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _as_categories(X: pd.DataFrame) -> np.ndarray:
+    return X.astype(object).where(X.notna(), "").astype(str).to_numpy(dtype=object)
+
+
+def _date_parts(X: pd.DataFrame) -> np.ndarray:
+    """The trend, the season and the weekday."""
+    parts = []
+    for _, column in X.items():
+        dates = column.dt.tz_localize(None)
+        days = (dates - pd.Timestamp(0)).dt.total_seconds() / 86_400
+        parts += [days, dates.dt.month, dates.dt.day_of_week]
+    return np.column_stack(parts).astype(float)
