@@ -51,6 +51,7 @@ SAVINGS = {
     "old mac line ends": CLEAN.replace("\n", "\r"),
     "spaces": CLEAN.replace(",", " , "),
     "empty rows": "\n" + CLEAN.replace("a3", ",,,,\n\n  \na3") + ",,,,\n",
+    "dashes under the header": CLEAN.replace("a1", "---,,----,-,-\na1"),
     "title": "Customers, all regions\nExported:,today\n\n" + CLEAN,
     "padded title": "Kunden;;;;\n;;;;\n" + GERMAN,
     "sep line": "sep=;\n" + GERMAN,

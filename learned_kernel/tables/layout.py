@@ -19,7 +19,8 @@ def find_table(grid: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     grid = pd.DataFrame({j: cells.fillna("").str.strip() for j, cells in grid.items()})
     grid.index = pd.RangeIndex(1, len(grid) + 1)
     filled = (grid != "").astype(bool)
-    filled = filled[filled.any(axis=1)]
+    only_dashes = grid.apply(lambda cells: cells.str.strip("-") == "").all(axis=1)
+    filled = filled[~only_dashes]  # empty rows too
     if filled.empty:
         raise ValueError("The file is empty.")
 
