@@ -32,7 +32,7 @@ report: $(LAB) ## Explain a table: make report DATA=file TARGET=column
 		--text="$$LK_TEXT" --task="$$LK_TASK" --sheet="$$LK_SHEET" --encoding="$$LK_ENCODING" \
 		--decimal="$$LK_DECIMAL" --dayfirst="$$LK_DAYFIRST"
 
-run-tests = TQDM_DISABLE=1 PYDEVD_DISABLE_FILE_VALIDATION=1 $(1)/python -m pytest -m "not browser and not install" \
+run-tests = TQDM_DISABLE=1 $(1)/python -m pytest -m "not browser and not install" \
 	--nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg tests notebooks
 
 test: lint ## Lint, types, unit and property tests, nbval and papermill

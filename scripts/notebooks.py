@@ -19,6 +19,8 @@ WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 def run(source: Path, parameters: dict[str, Any] | None = None) -> Any:
     """Execute with papermill. The kernel listens on a private socket file, not a port."""
+    # Otherwise the debugger that ipykernel 6 loads warns about frozen modules at every start.
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
     with tempfile.TemporaryDirectory() as folder:
         private = {} if os.name == "nt" else {"transport": "ipc", "ip": f"{folder}/kernel"}
         config = Config(KernelManager=private)
