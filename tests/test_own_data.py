@@ -112,6 +112,48 @@ def test_one_owners_rows_are_never_on_both_sides(table):
     assert train.hasnans and test.hasnans and not train.dropna().is_monotonic_increasing
 
 
+@pytest.fixture
+def noise():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(400, 6)), columns=list("abcdef"))
+    return table.assign(a=table["a"].mask(table.index < 40), y=rng.random(400) < 0.15)
+
+
+def test_oversampled_noise_cannot_be_predicted(noise):
+    problem = understand(pd.concat([noise, *[noise[noise["y"]]] * 5]), "y")
+    assert "copies are held out together" in problem.notes[0]
+    assert fit_models(problem).scores["AUC"].max() < 0.75  # 1.0 if copies vote on each other
+
+
+def test_a_table_pasted_twice_keeps_its_identifier(noise):
+    noise["loan id"] = noise.index**2
+    data = understand(pd.concat([noise, noise]), "y", hold_out=[49]).data
+    assert data.X_train.index.name == "loan id" and "loan id" not in data.X_train
+    assert not set(data.X_train.index) & set(data.X_test.index)
+    assert len(data.X_test) == 162 and list(data.X_test.index[:2]) == [49, 49]
+
+
+def test_a_copy_under_another_identifier_is_held_out_too(noise):
+    table = pd.concat([noise, noise[::10]]).assign(owner=np.arange(440) // 2)
+    data = understand(table, "y", id_column="owner", hold_out=[5]).data
+    assert not set(data.X_train["b"]) & set(data.X_test["b"])
+    assert not set(data.X_train.index) & set(data.X_test.index)
+    assert len(data.X_train) + len(data.X_test) == 440 and 200 in data.X_test.index
+
+
+def test_cases_alike_by_chance_are_split_one_by_one():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(0, 4, (1000, 3)), columns=list("abc"))
+    problem = understand(table.assign(y=table["a"] + rng.normal(size=1000) > 4), "y")
+    assert not problem.notes and len(problem.data.X_test) == 200
+
+
+def test_a_class_made_of_one_held_out_row_is_refused(noise):
+    table = pd.concat([noise[~noise["y"]], *[noise[noise["y"]][:1]] * 20])
+    with pytest.raises(ValueError, match="Too few different cases"):
+        understand(table, "y", hold_out=[len(table)])
+
+
 def test_a_price_index_is_no_identifier(table):
     squares = table.index**2
     problem = understand(table.assign(**{"price index": squares, "index": squares}), "Price")

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.model_selection import train_test_split
 
 from ..datasets import Dataset
 from ..tables.cells import name_key
 from . import markup
 from .encoding import MAX_CATEGORIES, kind_of, make_encoder, one_spelling
+from .split import split
 
 MIN_ROWS, MAX_ROWS, MAX_FEATURES = 30, 500_000, 200
 MAX_CLASSES, MAX_CODED_CLASSES = 50, 10
@@ -96,16 +96,19 @@ def understand(
         raise ValueError(f"Too few rows: {len(table)} have a target, and {MIN_ROWS} are needed.")
 
     y, classify = _target(one_spelling(table[target], notes), task, notes)
-    for name, column in table.drop(columns=[target, *left_out]).items():
+    kept = table.drop(columns=list(left_out))
+    once = kept.drop_duplicates()  # a row pasted twice repeats its identifier
+    for name, column in (once if len(once) >= MIN_ROWS else kept).drop(columns=target).items():
         if name == id_column or _is_identifier(column):
             left_out[name] = "it is an identifier"
             if not id_column and column.is_unique and column.notna().all():
                 id_column = name
     index = pd.Index(table[id_column]) if id_column else table.index
     named = _positions(index, as_list(hold_out))
-    train, test = _split(y.set_axis(index), classify, named, notes)
+    y, features = y.set_axis(index), table.drop(columns=[target, *left_out])
+    train, test = split(features, y, classify, named, notes)
 
-    for name, column in table.iloc[train].drop(columns=[target, *left_out]).items():
+    for name, column in features.iloc[train].items():
         if column.nunique(dropna=False) == 1:
             left_out[name] = (
                 f"it {'is empty' if column.isna().all() else 'never varies'} in training"
@@ -123,7 +126,6 @@ def understand(
     X = pd.DataFrame({name: one_spelling(column, notes) for name, column in X.items()}).set_axis(
         index
     )
-    y = y.set_axis(index)
     data = Dataset(X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test])
     return Problem(
         data, classify, {name: kind_of(X[name]) for name in X}, left_out, notes, len(named)
@@ -195,24 +197,6 @@ def _positions(index: pd.Index, chosen: list) -> list[int]:
             raise ValueError(f"No row with a target has {index.name!r} equal to {name!r}.")
         first += found.tolist()
     return first
-
-
-def _split(
-    y: pd.Series, classify: bool, first: list[int], notes: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    rest = np.setdiff1d(np.arange(len(y)), first)
-    owner = pd.factorize(y.index[rest])[0]
-    owner = np.where(owner < 0, -1 - rest, owner)  # a row with no identifier stands alone
-    if MIN_ROWS <= len(owners := np.unique(owner)) < len(rest):
-        # Otherwise a customer's other rows would vote on the one held out.
-        notes.append(f"Rows that share a value of {y.index.name!r} are held out together.")
-        held = np.isin(owner, train_test_split(owners, test_size=0.2, random_state=0)[1])
-        shuffle = np.random.RandomState(0).permutation
-        return shuffle(rest[~held]), np.array([*first, *shuffle(rest[held])])
-    can_stratify = classify and y.iloc[rest].value_counts().min() >= 5
-    strata = y.iloc[rest] if can_stratify else None
-    train, test = train_test_split(rest, test_size=0.2, random_state=0, stratify=strata)
-    return train, np.array([*first, *test])
 
 
 def _is_identifier(column: pd.Series) -> bool:
