@@ -106,6 +106,8 @@ def understand(
     index = pd.Index(table[id_column]) if id_column else table.index
     named = _positions(index, as_list(hold_out))
     y, features = y.set_axis(index), table.drop(columns=[target, *left_out])
+    if features.empty:
+        raise _wrong_width(features, left_out)
     train, test = split(features, y, classify, named, notes)
 
     for name, column in features.iloc[train].items():
@@ -119,10 +121,7 @@ def understand(
             left_out[name] = "it is free text, with few values that repeat"
     X = table.drop(columns=[target, *left_out])
     if not 1 <= X.shape[1] <= MAX_FEATURES:
-        raise ValueError(
-            f"{X.shape[1]} columns are left to predict from; 1 to {MAX_FEATURES} are needed. "
-            f"Left out: {left_out or 'none'}."
-        )
+        raise _wrong_width(X, left_out)
     X = pd.DataFrame({name: one_spelling(column, notes) for name, column in X.items()}).set_axis(
         index
     )
@@ -153,6 +152,13 @@ def find_column(table: pd.DataFrame, name: Any, role: str) -> str:
         f"No {role} was given" if name in (None, "") else f"The {role} {name!r} is not a column"
     )
     raise ValueError(f"{problem}. The nearest names are {', '.join(map(repr, nearest))}.")
+
+
+def _wrong_width(X: pd.DataFrame, left_out: dict[str, str]) -> ValueError:
+    return ValueError(
+        f"{X.shape[1]} columns are left to predict from; 1 to {MAX_FEATURES} are needed. "
+        f"Left out: {left_out or 'none'}."
+    )
 
 
 def _target(y: pd.Series, task: str | None, notes: list[str]) -> tuple[pd.Series, bool]:
