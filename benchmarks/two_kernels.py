@@ -9,8 +9,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import root_mean_squared_error as rmse
 
 import learned_kernel as lk
-from learned_kernel.blocks import in_parallel, neighbourhoods, slices
-from learned_kernel.solve import Cholesky
+from learned_kernel._support.threads import in_parallel, slices
+from learned_kernel.solvers.dense import Cholesky
+from learned_kernel.solvers.neighbourhoods import neighbourhoods
 
 
 def unpack(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:

@@ -1,13 +1,13 @@
 """A prediction is a weighted vote over training labels, and a kernel carries the weights."""
 
 from .datasets import load_california, load_credit
-from .explainer import Explainer
 from .kernels import gram, median_distance
-from .learn import LearnedKernelRegressor
+from .learning.regressor import LearnedKernelRegressor
 from .machines import KernelRegressor, NadarayaWatson, attention
-from .solve import solve
+from .solvers.dense import solve
 from .tables import read_table
 from .vote import Vote
+from .weights.explainer import Explainer
 from .weights.rule import NotAVoteError
 
 __all__ = [

@@ -13,7 +13,8 @@ from scipy import linalg
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
-from .blocks import in_parallel, progress
+from ._support.progress import progress
+from ._support.threads import in_parallel
 from .kernels import similarity
 
 Group = tuple[np.ndarray, np.ndarray]  # features and centred labels

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, pdist
 
-from .checks import finite, one_or_each, require_memory, same_count
+from ._support.checks import finite, one_or_each, require_memory, same_count
 
 KERNELS = ("gaussian", "laplace")
 MEDIAN_ROWS = 2000

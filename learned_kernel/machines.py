@@ -8,10 +8,12 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .blocks import cross_product, progress, slices
-from .checks import finite, require_memory, same_count
+from ._support.checks import finite, require_memory, same_count
+from ._support.progress import progress
+from ._support.threads import slices
 from .kernels import gram, length_scales, log_gram, median_distance
-from .solve import check_size, factorize
+from .solvers.choice import check_size, factorize
+from .solvers.tiles import cross_product
 
 BLOCK_ENTRIES = 4_000_000  # queries × training rows held at one time
 

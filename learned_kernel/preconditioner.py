@@ -10,8 +10,11 @@ Gaussian is all F; a Laplace kernel needs B.
 import numpy as np
 from scipy import linalg
 
-from .blocks import TILE_COLUMNS, in_parallel, neighbourhoods, progress, slices, tile
-from .checks import require_memory
+from ._support.checks import require_memory
+from ._support.progress import progress
+from ._support.threads import in_parallel, slices
+from .solvers.neighbourhoods import neighbourhoods
+from .solvers.tiles import TILE_COLUMNS, tile
 
 RANK = {"gaussian": 1200, "laplace": 400}
 PIVOTS_AT_ONCE = 100

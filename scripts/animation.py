@@ -4,7 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
-from lab import read
+from browser import read
 from PIL import Image
 
 DRAGS = [("k", 0.2, 0.85), ("tree depth", 0.45, 0.1), ("ridge λ", 0.25, 0.95)]

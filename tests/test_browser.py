@@ -26,7 +26,7 @@ WATCH = """panel => {
 
 @pytest.fixture
 def reader(request):
-    from lab import read
+    from browser import read
 
     with read(request.param) as reader:
         reader.name = Path(request.param).stem

@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.gaussian_process.kernels import RBF, Matern
 
 import learned_kernel as lk
-from learned_kernel import blocks
+from learned_kernel.solvers import tiles
 
 FRAME = pd.DataFrame({"a": [1], "b": [2]})
 points = arrays(float, st.tuples(st.integers(1, 12), st.just(3)), elements=st.floats(-50, 50))
@@ -66,9 +66,9 @@ def test_tiled_products_equal_the_dense_one(kernel, spread):
     rng = np.random.default_rng(0)
     Z = np.repeat(spread * rng.normal(size=(300, 3)), 5, axis=0) + rng.integers(0, 2, (1500, 3))
     v, K = rng.normal(size=(1500, 2)), lk.gram(Z, kernel=kernel)
-    np.testing.assert_allclose(blocks.self_product(Z, kernel, v), K @ v, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(tiles.self_product(Z, kernel, v), K @ v, rtol=0, atol=1e-10)
     np.testing.assert_allclose(
-        blocks.cross_product(Z[:600], Z, kernel, v), K[:600] @ v, rtol=0, atol=1e-10
+        tiles.cross_product(Z[:600], Z, kernel, v), K[:600] @ v, rtol=0, atol=1e-10
     )
 
 

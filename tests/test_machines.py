@@ -1,4 +1,3 @@
-import importlib
 import signal
 import subprocess
 import sys
@@ -14,9 +13,8 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import learned_kernel as lk
-from learned_kernel import checks
-
-solving = importlib.import_module("learned_kernel.solve")
+from learned_kernel._support import checks
+from learned_kernel.solvers import matrix_free
 
 
 @pytest.fixture(scope="module")
@@ -160,7 +158,7 @@ def test_the_solver_is_chosen_by_size_and_by_memory(california, monkeypatch):
 
 def test_an_unfinished_solve_raises(california, monkeypatch):
     X, _, y, _ = california.sample(2000).arrays()
-    monkeypatch.setattr(solving, "MAX_ITERATIONS", 1)
+    monkeypatch.setattr(matrix_free, "MAX_ITERATIONS", 1)
     with pytest.raises(np.linalg.LinAlgError, match="did not converge"):
         lk.KernelRegressor("laplace", solver="matrix-free").fit(X, y)
 

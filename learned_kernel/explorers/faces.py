@@ -18,7 +18,7 @@ from ..machines import attention
 from ..plots.charts import NumberLine
 from ..plots.maps import WeightMap, add_scale, places
 from ..plots.style import blank
-from ..solve import Cholesky
+from ..solvers.dense import Cholesky
 from ..vote import effective_cases
 from .canvas import Canvas
 from .panel import Frame, Latest, Panel, log_slider, money, table, whole_slider

@@ -6,12 +6,12 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from ..blocks import cross_product, tile
 from ..datasets import Dataset
 from ..evidence import maximize_evidence, profiled
 from ..plots.maps import WeightMap, add_scale, places
 from ..plots.style import FAINT, INK, blank, colour
-from ..solve import Cholesky
+from ..solvers.dense import Cholesky
+from ..solvers.tiles import cross_product, tile
 from .canvas import Canvas
 from .panel import Frame, Panel, button, log_slider, money, table
 

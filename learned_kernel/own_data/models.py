@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 
-from ..checks import require_memory
-from ..explainer import Explainer
-from ..learn import LearnedKernelRegressor
+from .._support.checks import require_memory
+from ..learning.regressor import LearnedKernelRegressor
 from ..vote import number
+from ..weights.explainer import Explainer
 from ..weights.rule import NotAVoteError
 from . import markup
 from .encoding import MAX_CATEGORIES

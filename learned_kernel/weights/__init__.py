@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from .boosting_lightgbm import LightGBM
-from .boosting_sklearn import GradientBoosting, HistGradientBoosting
-from .boosting_xgboost import XGBoost
+from .boosting.lightgbm import LightGBM
+from .boosting.sklearn import GradientBoosting, HistGradientBoosting
+from .boosting.xgboost import XGBoost
 from .kernel import GaussianProcess, KernelRidge, OwnMachine
 from .linear import ElasticNet, LeastSquares, Logistic
 from .neighbors import Neighbors

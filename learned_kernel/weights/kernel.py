@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from ..checks import require_memory
+from .._support.checks import require_memory
 from . import internals
 from .rule import FLOAT32, Fit, Rule
 

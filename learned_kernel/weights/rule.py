@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.base import is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from ..checks import require_memory
+from .._support.checks import require_memory
 
 FLOAT32, FLOAT64 = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)
 

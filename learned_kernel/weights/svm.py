@@ -10,8 +10,8 @@ from scipy import linalg
 from sklearn.base import is_classifier
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from ..blocks import slices
-from ..checks import require_memory
+from .._support.checks import require_memory
+from .._support.threads import slices
 from ..kernels import gram
 from . import internals
 from .rule import FLOAT32, Fit, Rule, dense

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 from sklearn.utils import check_array
 
-from . import internals
-from .boosting import Boosting, Ensemble
-from .rule import Fit, case_weights
+from .. import internals
+from ..rule import Fit, case_weights
+from .rule import Boosting, Ensemble
 
 
 def rows_not_held_out(rule: Boosting, seed: int) -> np.ndarray:

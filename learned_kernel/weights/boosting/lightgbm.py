@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .boosting import Boosting, Ensemble
-from .rule import FLOAT32, Fit, case_weights
+from ..rule import FLOAT32, Fit, case_weights
+from .rule import Boosting, Ensemble
 
 # Any other value of these makes a leaf more than a ratio of sums over all its rows.
 PLAIN = {

@@ -11,12 +11,12 @@ from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .blocks import slices
-from .checks import finite, one_or_each, require_memory
-from .columns import Columns
-from .vote import Vote
-from .weights import find_rule
-from .weights.rule import Fit, NotAVoteError
+from .._support.checks import finite, one_or_each, require_memory
+from .._support.threads import slices
+from ..vote import Vote
+from . import find_rule
+from .inputs import Columns
+from .rule import Fit, NotAVoteError
 
 BLOCK_ENTRIES = 25_000_000  # a rule works on a few arrays of this many weights
 

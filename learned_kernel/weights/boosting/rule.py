@@ -16,9 +16,9 @@ from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.base import is_classifier
 
-from ..blocks import in_parallel, slices
-from ..checks import require_memory
-from .rule import Fit, Rule, secant_slope, settle_start
+from ..._support.checks import require_memory
+from ..._support.threads import in_parallel, slices
+from ..rule import Fit, Rule, secant_slope, settle_start
 from .stages import Stage, runs
 
 BLOCK_ENTRIES, BLOCK_QUERIES = 400_000, 50  # a thread takes at least this much

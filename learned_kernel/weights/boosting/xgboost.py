@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from .boosting import Boosting, Ensemble
-from .rule import FLOAT32, Fit
+from ..rule import FLOAT32, Fit
+from .rule import Boosting, Ensemble
 
 
 class XGBoost(Boosting):

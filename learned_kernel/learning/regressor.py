@@ -7,11 +7,14 @@ import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import check_random_state
 
-from .blocks import in_parallel, neighbourhoods, progress, slices, tile
-from .evidence import maximize_evidence
-from .kernels import length_scales
-from .machines import KernelMachine, KernelRegressor
-from .solve import check_size
+from .._support.progress import progress
+from .._support.threads import in_parallel, slices
+from ..evidence import maximize_evidence
+from ..kernels import length_scales
+from ..machines import KernelMachine, KernelRegressor
+from ..solvers.choice import check_size
+from ..solvers.neighbourhoods import neighbourhoods
+from ..solvers.tiles import tile
 
 GROUP_ROWS = 500
 FIRST_PASS_GROUPS, SECOND_PASS_GROUPS = 4, 24

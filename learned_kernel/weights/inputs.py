@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .weights.rule import NotAVoteError
+from .rule import NotAVoteError
 
 
 class Columns:

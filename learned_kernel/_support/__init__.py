@@ -1,0 +1,1 @@
+"""Plumbing that is not the idea: checks, threads, progress bars and HTML."""

@@ -1,0 +1,1 @@
+"""Kernel machines whose kernel is learned from the labels."""

@@ -1,0 +1,1 @@
+"""Ways to apply (K + λI)⁻¹."""

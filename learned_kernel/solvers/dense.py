@@ -1,0 +1,61 @@
+"""(K + λI)⁻¹ by a Cholesky factor of the whole matrix."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg
+
+from .._support import checks
+from .._support.threads import safe_to_factor, slices
+
+MAX_CONDITION = 1e13  # past this, fewer than three digits of a solution can be trusted
+
+
+def solve(K: ArrayLike, y: ArrayLike, ridge: ArrayLike) -> np.ndarray:
+    """(K + λI)⁻¹y, for one λ or one per row, and one column of y or many."""
+    K, y = checks.finite("K", K, 2), checks.finite("y", y, 1, 2)
+    if K.shape[0] != K.shape[1]:
+        raise ValueError(f"K must be square, but its shape is {K.shape}.")
+    checks.same_count("rows", K=len(K), y=len(y))
+    checks.require_memory("The factor of K", len(K), len(K), "Use KernelRegressor, or fewer rows.")
+    slack = 1e-10 * np.abs(K.diagonal()).max()
+    if any(np.abs(K[rows] - K[:, rows].T).max() > slack for rows in slices(len(K), 256)):
+        raise ValueError("K is not symmetric, so it is not the Gram matrix of a kernel.")
+    return Cholesky(K.copy(), ridge).solve(y)
+
+
+def check_ridge(ridge: ArrayLike, rows: int) -> np.ndarray:
+    ridges = checks.one_or_each("ridge", ridge, rows, "rows")
+    if ridges.min() < 0:
+        raise ValueError(f"ridge must not be negative, but it is {ridges.min():g}.")
+    return ridges
+
+
+def _singular(ridge: float) -> np.linalg.LinAlgError:
+    return np.linalg.LinAlgError(
+        f"K + λI is numerically singular or not positive definite at ridge={ridge:g}. "
+        "Duplicate rows do this, and so does a long length scale. Use a larger ridge."
+    )
+
+
+class Cholesky:
+    """K + λI = LLᵀ. The factor overwrites K."""
+
+    def __init__(self, K: np.ndarray, ridge: ArrayLike) -> None:
+        ridges = check_ridge(ridge, len(K))
+        K[np.diag_indices_from(K)] += ridges
+        # K is symmetric, so its transpose is the column-major array that LAPACK works on in place.
+        largest = len(K) * K.diagonal().max()
+        with safe_to_factor(len(K)):
+            self.L, failed = linalg.lapack.dpotrf(K.T, lower=True, overwrite_a=True, clean=False)
+        if failed:
+            raise _singular(ridges.min())
+        if ridges.min() * MAX_CONDITION < largest:  # otherwise λ alone bounds the condition
+            inverse_condition, _ = linalg.lapack.dpocon(self.L, largest, uplo="L")
+            if inverse_condition * MAX_CONDITION < 1:
+                raise _singular(ridges.min())
+
+    def solve(self, y: np.ndarray) -> np.ndarray:
+        if y.ndim == 1:  # twice as fast as the routine for many columns
+            half = linalg.blas.dtrsv(self.L, y, lower=True)
+            return linalg.blas.dtrsv(self.L, half, lower=True, trans=1)
+        return linalg.cho_solve((self.L, True), y, check_finite=False)

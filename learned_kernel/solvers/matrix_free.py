@@ -1,0 +1,59 @@
+"""(K + λI)⁻¹ by conjugate gradients, without the matrix."""
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from .._support.progress import progress
+from .._support.threads import slices
+from ..preconditioner import Preconditioner
+from .dense import MAX_CONDITION
+from .tiles import self_product
+
+TOLERANCE = 1e-9  # on ‖(K + λI)x − y‖ / ‖y‖; tighter below λ = 0.01, as errors grow with 1/λ
+MAX_ITERATIONS = 500
+
+
+class MatrixFree:
+    """Conjugate gradients on K + λI, making each tile of K as it is needed."""
+
+    def __init__(self, Z: np.ndarray, kernel: str, ridge: float) -> None:
+        if ridge * MAX_CONDITION < len(Z):
+            raise ValueError(
+                f"ridge={ridge:g} is too small for a matrix-free solve on {len(Z):,} rows, which "
+                f"cannot tell if K is singular. Use a ridge of {len(Z) / MAX_CONDITION:g} or more."
+            )
+        self.Z, self.kernel, self.ridge = Z, kernel, ridge
+        self.precondition = Preconditioner(Z, kernel, ridge)
+
+    def solve(self, y: np.ndarray) -> np.ndarray:
+        columns = y.reshape(len(y), -1)
+        parts = [self._solve(columns[:, some]) for some in slices(columns.shape[1], 128)]
+        return np.hstack(parts).reshape(y.shape)
+
+    def _apply(self, v: np.ndarray) -> np.ndarray:
+        return self_product(self.Z, self.kernel, v) + self.ridge * v
+
+    def _solve(self, y: np.ndarray) -> np.ndarray:
+        """The columns go to SciPy as one long vector, so that they share each pass over K."""
+        norms = np.linalg.norm(y, axis=0)
+        y = y / np.where(norms > 0, norms, 1)
+        system, precondition = (
+            LinearOperator((y.size, y.size), lambda v, f=f: f(v.reshape(y.shape)), dtype=float)
+            for f in (self._apply, self.precondition)
+        )
+        with progress(f"Solving on {len(y):,} rows", "iterations") as bar:
+            x, unfinished = cg(
+                system,
+                y.ravel(),
+                rtol=0,
+                atol=TOLERANCE * min(1, 100 * self.ridge),
+                maxiter=MAX_ITERATIONS,
+                M=precondition,
+                callback=lambda _: bar.update(),
+            )
+        if unfinished:
+            raise np.linalg.LinAlgError(
+                f"The solve on {len(y):,} rows did not converge in {MAX_ITERATIONS} iterations at "
+                f"ridge={self.ridge:g}. Use a larger ridge, fewer rows, or solver='dense'."
+            )
+        return x.reshape(y.shape) * norms

@@ -1,0 +1,1 @@
+"""Gradient boosting: one rule, and one reader for each library."""
