@@ -7,11 +7,13 @@ import sys
 GROUPS = {
     "boosting": "votes",
     "forest": "votes",
+    "families": "votes",
     "panels": "panels",
     "solve": "solving",
     "california": "accuracy",
     "other_tables": "accuracy",
-    "two_kernels": "two_kernels",
+    "tables": "tables",
+    "large_tables": "tables",
     "notebooks": "whole_runs",
     "reports": "whole_runs",
 }

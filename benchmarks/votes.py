@@ -1,65 +1,108 @@
-"""Explainer: set-up and 100 queries, on California with 100 trees."""
+"""Explainer: against LightGBM's own TreeSHAP, and each family at a thousand and a million rows."""
 
 import importlib.util
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from measure import Row, isolated, median_time
-from scipy import sparse
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from catboost import CatBoostClassifier, CatBoostRegressor
+from lightgbm import LGBMClassifier, LGBMRegressor
+from measure import Row, isolated, median_time, timed
+from sklearn import ensemble, linear_model
+from sklearn.base import is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from xgboost import XGBClassifier
 
 import learned_kernel as lk
 
 
-def forward_recursion(
-    model: Any, X: np.ndarray, queries: np.ndarray, dense: bool = False
-) -> np.ndarray:
-    """The peer: carry the n × n matrix from labels to residuals through the trees."""
-    n = len(X)
-    residual = np.eye(n) - 1 / n
-    weights = np.full((len(queries), n), 1 / n)
-    for tree in model.estimators_[:, 0]:
-        leaf = tree.apply(X)
-        averaging = sparse.csr_array((1 / np.bincount(leaf)[leaf], (leaf, np.arange(n))))
-        step = model.learning_rate * (averaging @ residual)
-        if dense:
-            residual -= model.learning_rate * averaging.toarray()[leaf] @ residual
-        else:
-            residual -= step[leaf]
-        weights += step[tree.apply(queries)]
-    return weights
-
-
-def _explain(model: Any, X: np.ndarray, y: np.ndarray, queries: np.ndarray) -> float:
-    return median_time(lambda: lk.Explainer(model, X, y)(queries), 15)
-
-
 def boosting() -> Iterator[Row]:
-    data = lk.load_california().standardized()
-    X, queries, y, _ = data.sample(2000).arrays()
-    queries, model = queries[:100], GradientBoostingRegressor(random_state=0).fit(X, y)
-    gap = np.abs(forward_recursion(model, X, queries) - lk.Explainer(model, X, y)(queries).weights)
-    plain = median_time(lambda: forward_recursion(model, X, queries, dense=True), 1)
-    tuned = median_time(lambda: forward_recursion(model, X, queries), 3)
-    ours = _explain(model, X, y, queries)
-    yield "2,000 rows", f"{1e3 * ours:.0f} ms; weights within {gap.max():.0e} of the recursion's"
-    yield "Against the forward recursion, by n × n products", f"{plain / ours:.0f}× ({plain:.1f} s)"
-    yield "Against it tuned, by sparse leaf means", f"{tuned / ours:.0f}× ({tuned:.2f} s)"
+    data = lk.load_credit()
+    X, y, queries = data.X_train, data.y_train, data.X_test[:100]
+    model = LGBMClassifier(n_estimators=1000, verbose=-1).fit(X, y)
+    shap = median_time(lambda: model.predict(queries, pred_contrib=True))
+    yield "TreeSHAP, 100 queries", f"{shap:.2f} s"
+    explain = lk.Explainer(model, X, y)
+    votes = explain(queries)
+    works = {
+        "Set-up": lambda: lk.Explainer(model, X, y),
+        "100 votes": lambda: explain(queries),
+        "One vote": lambda: explain(queries[:1]),
+        "top(5) of the 100": lambda: votes.top(5),
+    }
+    for name, work in works.items():
+        seconds = median_time(work)
+        yield name, f"{seconds:.3f} s, {seconds / shap:.2f}× TreeSHAP"
 
-    X, _, y, _ = data.arrays()
-    full, memory = isolated(_explain, model.fit(X, y), X, y, queries)
-    yield "16,512 rows", f"{full:.2f} s, {memory:.2f} GB"
-    X, y = np.tile(X, (10, 1)), np.tile(y, 10)
-    X += np.random.default_rng(0).normal(0, 0.01, X.shape)
-    large, memory = isolated(_explain, model.fit(X, y), X, y, queries)
-    yield "Ten jittered copies of those rows", f"{large / full:.1f}× the time, {memory:.2f} GB"
+
+def _families() -> dict[str, tuple[Any, int]]:
+    """Each model, with its number of classes."""
+    quiet: dict[str, Any] = {"iterations": 100, "verbose": 0, "allow_writing_files": False}
+    small, ridge = LGBMRegressor(n_estimators=30, verbose=-1), linear_model.Ridge()
+    tuned: dict[str, Any] = {
+        "subsample": 0.8,
+        "reg_alpha": 1,
+        "monotone_constraints": (1,) + (0,) * 7,
+    }
+    return {
+        "LightGBM, sampled and constrained": (
+            LGBMRegressor(subsample_freq=1, verbose=-1, **tuned),
+            0,
+        ),
+        "LightGBM, Tweedie": (LGBMRegressor(objective="tweedie", verbose=-1), 0),
+        "LightGBM, 3 classes": (LGBMClassifier(verbose=-1), 3),
+        "XGBoost, sampled and constrained": (XGBClassifier(**tuned), 2),
+        "CatBoost": (CatBoostRegressor(**quiet), 0),
+        "CatBoost, 2 classes": (CatBoostClassifier(leaf_estimation_iterations=10, **quiet), 2),
+        "CatBoost, 3 classes": (CatBoostClassifier(**quiet), 3),
+        "Logistic, 3 classes": (linear_model.LogisticRegression(max_iter=999), 3),
+        "Poisson regression": (linear_model.PoissonRegressor(), 0),
+        "Voting": (ensemble.VotingRegressor([("a", ridge), ("b", small)]), 0),
+        "Bagging of ridges": (ensemble.BaggingRegressor(ridge), 0),
+        "Stacking": (ensemble.StackingRegressor([("a", ridge), ("b", small)]), 0),
+        "Calibrated LightGBM": (
+            CalibratedClassifierCV(LGBMClassifier(n_estimators=30, verbose=-1), cv=3),
+            2,
+        ),
+        "Transformed target": (
+            TransformedTargetRegressor(small, func=np.log, inverse_func=np.exp),
+            0,
+        ),
+    }
+
+
+def jittered(rows: int) -> tuple[np.ndarray, ...]:
+    """California's four parts, with the training rows drawn again and again, and shaken."""
+    X, X_test, y, y_test = lk.load_california().standardized().arrays()
+    rng = np.random.default_rng(0)
+    drawn = rng.integers(len(X), size=rows)
+    return X[drawn] + rng.normal(0, 0.05, (rows, 8)), X_test, y[drawn], y_test
+
+
+def _family(name: str, rows: int) -> str:
+    (model, classes), (X, queries, y, _) = _families()[name], jittered(rows)
+    if is_classifier(model):
+        y = np.digitize(y, [1.2, 2.5][3 - classes :])
+    fit, _ = timed(lambda: model.fit(X, y))
+    set_up, explain = timed(lambda: lk.Explainer(model, X, y))
+    votes, _ = timed(lambda: explain(queries[:10]))
+    return f"{set_up:.2g} + {votes:.2g} s, {(set_up + votes) / fit:.1f}× its fit"
+
+
+def families() -> Iterator[Row]:
+    """Set-up, then ten votes."""
+    for name in _families():
+        _family(name, 1000)  # the first run pays for imports
+        large, memory = isolated(_family, name, 1_000_000)
+        yield name, f"{_family(name, 1000)} | {large}, {memory:.1f} GB"
 
 
 def forest() -> Iterator[Row]:
     X, queries, y, _ = lk.load_california().standardized().arrays()
-    model = RandomForestRegressor(random_state=0, n_jobs=-1).fit(X, y).set_params(n_jobs=None)
-    ours = _explain(model, X, y, queries[:100])
+    model = ensemble.RandomForestRegressor(random_state=0, n_jobs=-1).fit(X, y)
+    model.set_params(n_jobs=None)
+    ours = median_time(lambda: lk.Explainer(model, X, y)(queries[:100]))
     if not importlib.util.find_spec("forestgeom"):
         yield "16,512 rows", f"{ours:.2f} s (install forestgeom for a peer)"
         return

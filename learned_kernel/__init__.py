@@ -4,6 +4,7 @@ from .datasets import load_california, load_credit
 from .kernels import gram, median_distance
 from .learning.regressor import LearnedKernelRegressor
 from .machines import KernelRegressor, NadarayaWatson, attention
+from .reading.agreement import agreement
 from .solvers.dense import solve
 from .tables import read_table
 from .vote import Vote
@@ -17,6 +18,7 @@ __all__ = [
     "NadarayaWatson",
     "NotAVoteError",
     "Vote",
+    "agreement",
     "attention",
     "gram",
     "load_california",

@@ -46,7 +46,7 @@ class Dataset:
 
 
 def load_california(split_seed: int = 0) -> Dataset:
-    """Median house value, in $100k, of 20,640 census blocks (Pace and Barry, 1997)."""
+    """Median house value, in $100k, of 20,640 census block groups (Pace and Barry, 1997)."""
     return _load("california", "MedHouseVal", split_seed)
 
 

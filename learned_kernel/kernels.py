@@ -5,14 +5,44 @@ With r the Euclidean distance after dividing each feature by its length scale �
     Gaussian  k = exp(−r²/2)        Laplace  k = exp(−r)
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, pdist
 
 from ._support.checks import finite, one_or_each, require_memory, same_count
 
-KERNELS = ("gaussian", "laplace")
 MEDIAN_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Everything that the package knows of one kernel's shape."""
+
+    log_value: Callable[[np.ndarray], np.ndarray]  # r² → log k, in place
+    slope: Callable[[np.ndarray, np.ndarray], np.ndarray]  # (r², k) → −2 ∂k/∂r²
+    rank: int  # how many smooth directions are worth giving to a preconditioner
+
+
+def _laplace_slope(squares: np.ndarray, k: np.ndarray) -> np.ndarray:
+    """k/r. At the peak there is no slope, and no difference for it to multiply."""
+    return np.divide(k, np.sqrt(squares), out=np.zeros_like(k), where=squares > 1e-16)
+
+
+KERNELS = {
+    "gaussian": Kernel(
+        log_value=lambda squares: np.multiply(squares, -0.5, out=squares),
+        slope=lambda squares, k: k.copy(),
+        rank=1200,
+    ),
+    "laplace": Kernel(
+        log_value=lambda squares: np.negative(np.sqrt(squares, out=squares), out=squares),
+        slope=_laplace_slope,
+        rank=400,
+    ),
+}
 
 
 def gram(
@@ -21,7 +51,13 @@ def gram(
     kernel: str = "gaussian",
     length_scale: ArrayLike = 1.0,
 ) -> np.ndarray:
-    """The matrix k(aᵢ, bⱼ) over the rows of A and B, with one ℓ or one per feature."""
+    """The Gram matrix Kᵢⱼ = k(aᵢ, bⱼ).
+
+    A: m × d rows. B: n × d rows, or None for A itself.
+    kernel: "gaussian", exp(−r²/2), or "laplace", exp(−r), where r = ‖(a − b)/ℓ‖.
+    length_scale: one ℓ, or one for each of the d features.
+    Returns an m × n array.
+    """
     logs = log_gram(A, B, kernel, length_scale)
     return np.exp(logs, out=logs)
 
@@ -39,19 +75,12 @@ def log_gram(A: ArrayLike, B: ArrayLike | None, kernel: str, length_scale: Array
     require_memory("The Gram matrix", len(A), len(B), advice)
     # Subtract first and scale afterwards: features such as timestamps keep all their digits.
     squares = cdist(A, B, "sqeuclidean", w=scales**-2.0)
-    return log_similarity(squares, kernel)
-
-
-def log_similarity(squares: np.ndarray, kernel: str) -> np.ndarray:
-    """Turn r² into log k, in place."""
-    if kernel == "gaussian":
-        return np.multiply(squares, -0.5, out=squares)
-    return np.negative(np.sqrt(squares, out=squares), out=squares)
+    return KERNELS[kernel].log_value(squares)
 
 
 def similarity(squares: np.ndarray, kernel: str) -> np.ndarray:
     """Turn r² into k, in place, with a floor of 1e-130: underflow makes exp 30 times slower."""
-    logs = log_similarity(squares, kernel)
+    logs = KERNELS[kernel].log_value(squares)
     if logs.min() < -300:
         np.maximum(logs, -300, out=logs)
     return np.exp(logs, out=logs)
@@ -60,7 +89,7 @@ def similarity(squares: np.ndarray, kernel: str) -> np.ndarray:
 def length_scales(kernel: str, length_scale: ArrayLike, features: int) -> np.ndarray:
     """Check a kernel's name and scale, and return one ℓ per feature."""
     if kernel not in KERNELS:
-        raise ValueError(f"kernel must be 'gaussian' or 'laplace', not {kernel!r}.")
+        raise ValueError(f"kernel must be {' or '.join(map(repr, KERNELS))}, not {kernel!r}.")
     scales = one_or_each("length_scale", length_scale, features, "features")
     if scales.min() <= 0:
         raise ValueError(f"length_scale must be positive, not {scales.min():g}.")
@@ -70,7 +99,10 @@ def length_scales(kernel: str, length_scale: ArrayLike, features: int) -> np.nda
 
 
 def median_distance(X: ArrayLike) -> float:
-    """The median distance between rows that differ, on a seeded sample of at most 2,000 rows."""
+    """The median of ‖xᵢ − xⱼ‖ over pairs of rows that differ: a rule of thumb for ℓ.
+
+    X: n × d rows. Past 2,000 rows, a seeded sample of that many is used.
+    """
     X = finite("X", X, 2)
     if not (X[0] != X).any():
         cause = "X has 1 sample" if len(X) == 1 else "All rows of X are equal"

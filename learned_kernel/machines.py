@@ -1,9 +1,11 @@
 """Three ways to turn a kernel into a prediction."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -19,7 +21,11 @@ BLOCK_ENTRIES = 4_000_000  # queries × training rows held at one time
 
 
 def attention(queries: ArrayLike, keys: ArrayLike, values: ArrayLike) -> np.ndarray:
-    """softmax(QKᵀ/√d) V, with one row per query."""
+    """One attention head: softmax(QKᵀ/√d) V.
+
+    queries: m × d. keys: n × d. values: n, or n × v.
+    Returns m values, or m × v.
+    """
     Q, K, V = finite("queries", queries, 2), finite("keys", keys, 2), finite("values", values, 1, 2)
     same_count("features", queries=Q.shape[1], keys=K.shape[1])
     same_count("rows", keys=len(K), values=len(V))
@@ -53,8 +59,19 @@ class KernelMachine(RegressorMixin, BaseEstimator):
         scales = length_scales(self.kernel, scale, self.X_.shape[1])
         return scales.copy() if np.ndim(scale) else float(scales[0])
 
-    def _require_memory_for_weights(self, X: np.ndarray, copies: int) -> None:
-        require_memory("The vote", len(X), len(self.X_), "Pass fewer queries at a time.", copies)
+    def _as_mix(self, mix: Any, queries: int, copies: int) -> sparse.csr_array:
+        sums = queries if mix is None else mix.shape[0]
+        require_memory("The vote", sums, len(self.X_), "Pass fewer queries at a time.", copies)
+        return sparse.csr_array(sparse.eye_array(queries) if mix is None else mix)
+
+    def _mixed(self, rows_of: Callable, X: np.ndarray, mix: sparse.csr_array) -> np.ndarray:
+        """mix @ rows_of(X), a block of queries at a time."""
+        total = np.zeros((mix.shape[0], len(self.X_)))
+        for block in _blocks(X, self.X_):
+            part = mix[:, block]
+            touched = np.flatnonzero(np.diff(part.indptr))
+            total[touched] += part[touched] @ rows_of(X[block])
+        return total
 
 
 class NadarayaWatson(KernelMachine):
@@ -76,11 +93,10 @@ class NadarayaWatson(KernelMachine):
         X = self._queries(X)
         return np.concatenate([self._weights(X[i]) @ self.y_ for i in _blocks(X, self.X_)])
 
-    def weights(self, X: Any) -> np.ndarray:
-        """The vote, one row per query."""
+    def weights(self, X: Any, mix: Any = None) -> np.ndarray:
+        """The vote of q queries, q × n. With an m × q matrix `mix`, the m sums `mix @ weights`."""
         X = self._queries(X)
-        self._require_memory_for_weights(X, copies=3)
-        return self._weights(X)
+        return self._mixed(self._weights, X, self._as_mix(mix, len(X), copies=3))
 
     def _weights(self, X: np.ndarray) -> np.ndarray:
         # Normalizing in logs leaves the nearest case its vote when every k has underflowed.
@@ -149,26 +165,35 @@ class KernelRegressor(KernelMachine):
         unexplained = np.empty(len(Z))
         with progress("Standard deviations", "rows", len(Z)) as bar:
             for rows in _blocks(Z, self.Z_):
-                unexplained[rows] = self._posterior(Z[rows])[1]
+                unexplained[rows] = self._unexplained(Z[rows])
                 bar.update(rows.stop - rows.start)
         return mean, np.sqrt(self.amplitude_ * (np.maximum(unexplained, 0) + self.ridge_))
 
-    def weights(self, X: Any) -> np.ndarray:
-        """The vote (K + λI)⁻¹k(x, ·), bordered with ones if there is an intercept."""
+    def weights(self, X: Any, mix: Any = None) -> np.ndarray:
+        """The vote (K + λI)⁻¹k(x, ·) of q queries, q × n, bordered with ones for an intercept.
+
+        With an m × q matrix `mix`, it gives the m sums `mix @ weights`, for the cost of m solves.
+        """
         Z = self._scaled(X)
-        self._require_memory_for_weights(Z, copies=4)
-        return self._posterior(Z)[0]
+        mix = self._as_mix(mix, len(Z), copies=4)
+        k = self._mixed(lambda some: gram(some, self.Z_, self.kernel), Z, mix)
+        return self._with_intercept(self.system_.solve(k.T).T, mix.sum(axis=1))
 
     def _scaled(self, X: Any) -> np.ndarray:
         return (self._queries(X) - self.centre_) / self.length_scale_
 
-    def _posterior(self, Z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The weights, and the share of the prior variance that the training rows leave."""
+    def _with_intercept(self, weights: np.ndarray, total: np.ndarray) -> np.ndarray:
+        """Whatever weight the kernel leaves over goes where the intercept's own estimate puts it."""
+        if self.fit_intercept:
+            missing = total - weights.sum(axis=1)
+            weights += np.outer(missing, self.solved_ones_ / self.solved_ones_.sum())
+        return weights
+
+    def _unexplained(self, Z: np.ndarray) -> np.ndarray:
+        """The share of the prior variance that the training rows leave."""
         k = gram(Z, self.Z_, self.kernel)
         weights = self.system_.solve(k.T).T
         unexplained = 1 - np.einsum("qi,qi->q", weights, k)
         if self.fit_intercept:
-            missing = 1 - weights.sum(axis=1)
-            weights += np.outer(missing, self.solved_ones_ / self.solved_ones_.sum())
-            unexplained += missing**2 / self.solved_ones_.sum()
-        return weights, unexplained
+            unexplained += (1 - weights.sum(axis=1)) ** 2 / self.solved_ones_.sum()
+        return unexplained

@@ -13,17 +13,17 @@ from scipy import linalg
 from ._support.checks import require_memory
 from ._support.progress import progress
 from ._support.threads import in_parallel, slices
+from .kernels import KERNELS
 from .solvers.neighbourhoods import neighbourhoods
 from .solvers.tiles import TILE_COLUMNS, tile
 
-RANK = {"gaussian": 1200, "laplace": 400}
 PIVOTS_AT_ONCE = 100
 GROUP_ROWS, NEIGHBOURS = 256, 640
 
 
 class Preconditioner:
     def __init__(self, Z: np.ndarray, kernel: str, ridge: float) -> None:
-        rank = min(RANK[kernel], len(Z))
+        rank = min(KERNELS[kernel].rank, len(Z))
         width = rank + min(GROUP_ROWS + NEIGHBOURS, len(Z))
         require_memory("The preconditioner", len(Z), width, "Use fewer rows.")
         F, left_over = pivoted_cholesky(Z, kernel, ridge, rank)

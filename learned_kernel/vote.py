@@ -1,17 +1,16 @@
 """A prediction, taken apart into the training cases that made it."""
 
 from dataclasses import dataclass, replace
-from html import escape
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+
+from .reading import display, listing, sides
+from .reading.cases import Cases, take
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-QUERIES_SHOWN = 10
 
 
 def effective_cases(weights: np.ndarray) -> np.ndarray:
@@ -28,22 +27,49 @@ def negative_share(weights: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Vote:
-    """`prediction = weights @ labels + offset`, for each query. `vote[i]` is query i's alone."""
+    """`prediction = weights @ labels + offset`, for q queries over n training cases.
 
-    weights: np.ndarray  # queries × training rows
-    labels: np.ndarray  # y; 0/1 for a probability; one-hot for more classes; ±1 for a margin
-    offset: np.ndarray
-    prediction: np.ndarray  # the model's own output
-    held_fixed: str  # what the fit took from the labels, and the vote treats as given
+    weights: q × n.
+    labels: the n values voted on: y, 0/1 for a probability, or ±1 for a decision score. They are
+        n × classes, one-hot, where one set of weights serves every class. They are q × n where
+        the queries are explained for different classes; `vote[i]` then has that query's own.
+    prediction: the model's own output, q or q × classes. `output` says what it is.
+    offsets: what the prediction owes to something other than a label, by its source.
+    held_fixed: what the fit took from the labels, and the vote treats as given.
+    explained_class: for a classifier, the class that each query's `push` is toward.
+
+    `vote[i]`, `vote[1:3]` and `vote[[0, 4]]` pick queries.
+    """
+
+    weights: np.ndarray
+    labels: np.ndarray
+    prediction: np.ndarray
+    offsets: dict[str, np.ndarray]
+    held_fixed: str
     model: str
-    output: str  # what `prediction` is, in words
-    cases: Any  # the training rows, their labels and the queries, as the user gave them
-    targets: np.ndarray
+    output: str
+    explained_class: np.ndarray | None
+    training: Cases
     queries: Any
 
     @property
+    def cases(self) -> Any:
+        """The training rows."""
+        return self.training.rows
+
+    @property
+    def targets(self) -> np.ndarray:
+        """The training labels, as they were given."""
+        return self.training.targets
+
+    @property
+    def offset(self) -> np.ndarray:
+        """The sum of `offsets`, in the shape of `prediction`."""
+        return sum(self.offsets.values(), np.zeros_like(self.prediction))
+
+    @property
     def effective_cases(self) -> np.ndarray:
-        """(Σ|w|)² / Σw²: k for k-NN, the size of the leaf for a tree."""
+        """(Σ|w|)² / Σw²: k for k-NN, the leaf's size for a tree. It does not predict error."""
         return effective_cases(self.weights)
 
     @property
@@ -51,58 +77,89 @@ class Vote:
         """The part of Σ|w| that negative weights carry."""
         return negative_share(self.weights)
 
+    @property
+    def baseline(self) -> Any:
+        """The mean label, weighted as the fit weighted the cases: a number, or one per query."""
+        return listing.explained_labels(self) @ self.training.shares
+
+    @property
+    def push(self) -> np.ndarray:
+        """weights × (labels − baseline), q × n: how far each case moved the answer.
+
+        prediction = baseline + Σ push + offset + baseline × (Σw − 1). The last is zero for most.
+        """
+        return self.weights * (listing.explained_labels(self) - np.reshape(self.baseline, (-1, 1)))
+
+    @property
+    def label_spread(self) -> np.ndarray:
+        """The standard deviation of the voters' labels, weighted by |w|, for each query."""
+        size, labels = np.abs(self.weights), listing.explained_labels(self)
+        size /= np.maximum(size.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        mean = (size * labels).sum(axis=1, keepdims=True)
+        return np.sqrt((size * (labels - mean) ** 2).sum(axis=1))
+
     def __len__(self) -> int:
         return len(self.weights)
 
-    def __getitem__(self, position: int) -> Self:
-        one = [range(len(self))[position]]
+    def __getitem__(self, positions: Any) -> Self:
+        some = np.atleast_1d(np.arange(len(self))[positions])
+        if some.ndim != 1 or not len(some):
+            raise IndexError(f"{positions!r} picks none of the {len(self):,} queries.")
+        classes = None if self.explained_class is None else self.explained_class[some]
+        labels, output = self.labels, self.output
+        if classes is not None and labels.ndim > self.prediction.ndim:  # a row for each query
+            labels = labels[some]
+            if len(set(classes)) == 1:
+                labels, output = labels[0], f"probability of class {classes.tolist()[0]!r}"
         return replace(
             self,
-            weights=self.weights[one],
-            offset=self.offset[one],
-            prediction=self.prediction[one],
-            queries=_take(self.queries, one),
+            weights=self.weights[some],
+            labels=labels,
+            prediction=self.prediction[some],
+            offsets={source: offset[some] for source, offset in self.offsets.items()},
+            output=output,
+            explained_class=classes,
+            queries=take(self.queries, some),
         )
 
     def top(self, n: int = 5) -> pd.DataFrame:
         """The n heaviest cases by |w|, nearest first among equals. Many queries add an index level.
 
-        With more than two classes, the contribution is to the class that comes out on top.
+        `contribution` is weight × label. To see who spoke for and against, use `for_and_against`.
         """
-        if n < 1:
-            raise ValueError(f"n must be at least 1, not {n}.")
-        if len(self) > 1:
-            tables = [self[i].top(n) for i in range(len(self))]
-            table, queries = pd.concat(tables), self._query_names().repeat([len(t) for t in tables])
-            levels = [queries.rename("query"), table.index.to_flat_index()]
-            return table.set_axis(pd.MultiIndex.from_arrays(levels))
-        rows, weights = self.heaviest(n), self.weights[0]
-        labels = self.labels if self.labels.ndim == 1 else self.labels[:, self.prediction.argmax()]
-        table = _take(self.cases, rows).copy()
-        ours = {"label": self.targets, "weight": weights, "contribution": weights * labels + 0.0}
-        table = table.rename(columns={name: f"{name} (feature)" for name in ours})
-        return table.assign(**{name: values[rows] for name, values in ours.items()})
+        return listing.top(self, n)
 
     def heaviest(self, n: int) -> np.ndarray:
         """Positions in the training rows of the first query's n heaviest cases."""
-        size = np.abs(self.weights[0])
-        size = np.round(size / (size.max() or 1), 12)  # rounding must not break a tie
-        rows = np.flatnonzero((size >= np.sort(size)[-min(n, len(size))]) & (size > 0))
-        return rows[np.lexsort((self._distance(rows), -size[rows]))][:n]
+        return listing.largest(self, 0, np.abs(self.weights[0]), n)
+
+    def for_and_against(self, n: int = 5) -> pd.DataFrame:
+        """The n strongest pushes each way, the total of all other cases, and any named remainder.
+
+        The `push` column adds up to prediction − baseline. Many queries add an index level.
+        """
+        return listing.each_query(self, lambda one: sides.for_and_against(one, n))
+
+    def by(self, groups: Any) -> pd.DataFrame:
+        """Weight and push, summed over groups of training cases.
+
+        groups: the name of a training column, or n values, as an array or a Series.
+        """
+        codes, names = self.training.groups(groups)
+        return listing.each_query(self, lambda one: sides.by_group(one, codes, names))
+
+    def likeness(self) -> pd.Series | pd.DataFrame:
+        """By feature, 1 − (the voters' mean distance from the query) / (that of all rows).
+
+        1 means that every voter has the query's value, and 0 that the voters are no closer than
+        anyone else. Voters count by |w|. Numbers are compared by rank, and the rest as equal or
+        not. One query gives a Series, highest first; many give a row for each.
+        """
+        return listing.likeness(self)
 
     def summary(self) -> pd.DataFrame:
         """One row for each query."""
-        table = {}
-        if self.prediction.ndim == 1:
-            table[self.output] = self.prediction
-        else:
-            for name, column in zip(np.unique(self.targets), self.prediction.T, strict=True):
-                table[self.output.replace("each class", str(name))] = column
-        table["effective cases"] = self.effective_cases
-        table["negative share"] = self.negative_share
-        if self.offset.ndim == 1 and has_offset(self):
-            table["offset"] = self.offset
-        return pd.DataFrame(table, index=self._query_names())
+        return listing.summary(self)
 
     def plot(self, query: int = 0) -> "Figure":
         """One query's weights, and how few cases carry them."""
@@ -110,60 +167,21 @@ class Vote:
 
         return concentration({self.model: self.weights[query]})
 
-    def _query_names(self) -> pd.Index:
-        return getattr(self.queries, "index", pd.RangeIndex(len(self))).to_flat_index()
+    def waterfall(self, query: int = 0, n: int = 5) -> "Figure":
+        """One query's way from the baseline to the prediction, by the n strongest pushes a side."""
+        from .plots.votes import waterfall
 
-    def _distance(self, rows: np.ndarray) -> np.ndarray:
-        """From the first query, over the numeric columns in units of their spread."""
-        if sparse.issparse(self.cases):
-            return np.zeros(len(rows))
-        cases, query = pd.DataFrame(self.cases), _take(self.queries, [0]).iloc[0]
-        if len(query) == cases.shape[1] and set(query.index) != set(cases.columns):
-            query = query.set_axis(cases.columns)  # one of the two came without names
-        cases = cases.select_dtypes("number").astype(float)
-        at = pd.to_numeric(query[~query.index.duplicated()].reindex(cases.columns), errors="coerce")
-        spread = cases.std().replace(0, 1).to_numpy()
-        apart = (cases.iloc[rows].to_numpy() - at.to_numpy(float)) / spread
-        return np.nansum(apart**2, axis=1)
+        return waterfall(sides.steps(self[query], n), self[query].output_explained)
 
-    def _parts(self) -> tuple[str, pd.DataFrame, str, pd.DataFrame]:
-        queries = "1 query" if len(self) == 1 else f"{len(self):,} queries"
-        title = f"{self.model}: a vote of {len(self.labels):,} training cases, for {queries}"
-        summary = pd.concat([self[i].summary() for i in range(min(len(self), QUERIES_SHOWN))])
-        caption = f"Held fixed: {self.held_fixed}. Heaviest cases for query {summary.index[0]}:"
-        return title, summary, caption, self[0].top()
+    @property
+    def output_explained(self) -> str:
+        """`output`, for the class that the first query's `push` is toward."""
+        if self.explained_class is None:
+            return self.output
+        return self[0].output.replace("each class", f"class {self.explained_class.tolist()[0]!r}")
 
     def __repr__(self) -> str:
-        title, summary, caption, top = self._parts()
-        summary_text, top_text = (t.to_string(float_format=number) for t in (summary, top))
-        return "\n".join([title, summary_text, caption, top_text])
+        return display.as_plain_text(self)
 
     def _repr_html_(self) -> str:
-        title, summary, caption, top = self._parts()
-        return as_text(
-            f"<p><b>{escape(title)}</b></p>{summary.to_html(float_format=number)}"
-            f"<p>{escape(caption)}</p>{top.to_html(float_format=number)}"
-        )
-
-
-def has_offset(vote: Vote) -> bool:
-    """Whether the offset is large enough to be worth showing."""
-    return bool(np.abs(vote.offset).max() > 1e-7 * np.ptp(vote.labels))
-
-
-def number(value: float) -> str:
-    """Four significant digits, but never fewer than the whole part has."""
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
-
-
-def as_text(html: str) -> str:
-    """Keep MathJax from reading a user's $ signs as maths, and let wide tables scroll."""
-    html = html.replace("$", "<span>$</span>")
-    style = "overflow-x:auto;contain:inline-size;width:100%"
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{html}</div>'
-
-
-def _take(X: Any, rows: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        return X.iloc[rows]
-    return pd.DataFrame(X[rows].toarray() if sparse.issparse(X) else X[rows], index=rows)
+        return display.as_html(self)

@@ -3,10 +3,13 @@
 import numpy as np
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor
+from recipes import Recipe, data
 from scipy.special import expit, logit
 from sklearn import ensemble as en
 from sklearn import linear_model as lm
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.kernel_ridge import KernelRidge
@@ -182,15 +185,168 @@ def test_xgboosts_own_refit_of_its_leaves(small):
     np.testing.assert_allclose(weights @ other, refitted.predict(DMatrix(queries)), atol=1e-6)
 
 
-@pytest.mark.parametrize("model", [SVR(C=3, gamma=0.2), SVC(C=3, gamma=0.2)])
-def test_an_svm_against_a_gp_with_a_noise_for_each_support_vector(small, model):
-    X, y, queries = small
-    y = np.where(y > 2, 1.0, -1.0) if isinstance(model, SVC) else y
+def test_an_svr_against_a_gp_with_a_noise_for_each_support_vector(small):
+    (X, y, queries), model = small, SVR(C=3, gamma=0.2)
     weights, support = weights_of(model, X, y, queries), model.support_
-    output = getattr(model, "decision_function", model.predict)
-    ridges = (y - output(X))[support] / model.dual_coef_[0]
+    ridges = (y - model.predict(X))[support] / model.dual_coef_[0]
     flat_prior = 1e7
     K = rbf_kernel(X[support], gamma=0.2) + np.diag(ridges) + flat_prior
     expected = np.linalg.solve(K, rbf_kernel(X[support], queries, gamma=0.2) + flat_prior).T
     np.testing.assert_allclose(weights[:, support], expected, atol=1e-5)
     assert not np.delete(weights, support, axis=1).any()
+
+
+@pytest.mark.parametrize("model", [SVC(), SVR(), SVR(epsilon=0)], ids=str)
+def test_an_svms_weights_do_not_depend_on_the_order_of_the_rows(model):
+    table = lk.load_credit() if isinstance(model, SVC) else lk.load_california().standardized()
+    X, queries, y, _ = table.sample(1000).arrays()
+    forward = weights_of(model, X, y, queries[:10])
+    backward = weights_of(model, X[::-1], y[::-1], queries[:10])[:, ::-1]
+    assert min(np.corrcoef(a, b)[0, 1] for a, b in zip(forward, backward, strict=True)) > 0.9
+
+
+@pytest.mark.parametrize("power", [1, 1.5, 2])
+def test_a_log_link_against_a_weighted_ridge_on_unit_labels(small, power):
+    X, y, queries = small
+    model = lm.TweedieRegressor(power=power, alpha=0.1, solver="newton-cholesky", tol=1e-12)
+    weights, base = weights_of(model, X, y, queries, WEIGHT), np.average(y, weights=WEIGHT)
+    fitted, asked = model.predict(X), model.predict(queries)
+    slope, query_slope = ((mu - base) / np.log(mu / base) for mu in (fitted, asked))
+    ridge = lm.Ridge(0.1 * WEIGHT.sum())
+    ridge.fit(X, np.diag(1 / slope), sample_weight=WEIGHT * fitted ** (1 - power) * slope)
+    expected = query_slope[:, None] * ridge.predict(queries)
+    expected += np.outer(1 - expected.sum(axis=1), WEIGHT / WEIGHT.sum())
+    np.testing.assert_allclose(weights, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("code", "labels"),
+    [
+        ("LogisticRegression(C=0.05, tol=1e-8)", "3"),
+        ("LogisticRegression(C=0.05, tol=1e-8, solver='saga', l1_ratio=0.2, max_iter=9999)", "2"),
+        ("LogisticRegression(C=0.05, tol=1e-8, solver='saga', l1_ratio=0.2, max_iter=9999)", "3"),
+    ],
+)
+def test_a_logistic_weight_foretells_a_real_flip(code, labels):
+    (X, y, queries), recipe = data(labels), Recipe(code, labels)
+    model = recipe.fit(X, y)
+    weights = lk.Explainer(model, X, y)(queries[0], for_class=1).weights[0]
+    rows = np.flatnonzero(y != 1)[:40]
+    flipped = [recipe.fit(X, np.where(np.arange(len(y)) == row, 1, y)) for row in rows]
+    moved = [refit.predict_proba(queries[:1])[0, 1] for refit in flipped]
+    assert np.corrcoef(weights[rows], moved)[0, 1] > 0.85
+
+
+def boost_on_leaves(ensemble, bags, leaves, Y, newton_steps=1, full_hessian=False):
+    """Boosting by the textbook, on given leaves and bags. The last rows of `leaves` are queries."""
+    n, scores, loss = Y.shape[1], len(Y), ensemble.loss
+    start = ensemble.start
+    if ensemble.start_weights is not None:
+        start = loss.margin(Y.mean(axis=1, keepdims=True))
+    f = np.repeat(start, leaves.shape[1], axis=1)
+    for first in range(0, len(leaves), scores):
+        added = np.zeros_like(f)
+        for _ in range(newton_steps):
+            now = (f + added)[:, :n]
+            mean = loss.mean(now)
+            g = loss.factor(now) * (Y - mean)
+            h = ensemble.curvature_scale * loss.curvature(now, mean, Y)
+            for k, leaf in enumerate(leaves[first : first + scores]):
+                l2 = np.max(ensemble.trees[first + k].l2)
+                for node in np.unique(leaf):
+                    rows = (leaf[:n] == node) & bags[first + k]
+                    G = g[k, rows].sum()
+                    value = np.sign(G) * max(abs(G) - ensemble.l1, 0) / (h[k, rows].sum() + l2)
+                    if full_hessian:
+                        p = mean[:, rows]
+                        H = np.diag(p.sum(axis=1) + l2) - p @ p.T
+                        value = np.linalg.solve(H, g[:, rows].sum(axis=1))[k]
+                    added[k, leaf == node] += value
+        f += ensemble.rate * added
+    return loss.mean(f[:, n:])[min(1, scores - 1)]
+
+
+GENTLE = "learning_rate=0.1, reg_lambda=5, max_depth=3"
+
+
+@pytest.mark.parametrize(
+    ("code", "labels", "options"),
+    [
+        (f"LGBMRegressor(subsample=0.6, subsample_freq=2, {GENTLE})", "n", {}),
+        (f"XGBRegressor(subsample=0.6, {GENTLE})", "n", {}),
+        (f"LGBMRegressor(reg_alpha=1, {GENTLE})", "n", {}),
+        (f"LGBMRegressor(objective='poisson', {GENTLE})", "n", {}),
+        (f"XGBRegressor(objective='reg:tweedie', {GENTLE})", "n", {}),
+        (f"LGBMRegressor(objective='gamma', {GENTLE})", "n", {}),
+        (f"LGBMClassifier(subsample=0.8, subsample_freq=1, {GENTLE})", "3", {}),
+        (f"XGBClassifier({GENTLE})", "3", {}),
+        ("GradientBoostingClassifier(n_estimators=15, min_samples_leaf=20)", "3", {}),
+        (f"CatBoostRegressor(iterations=15, {GENTLE})", "n", {}),
+        (f"CatBoostClassifier(iterations=15, {GENTLE})", "3", {"full_hessian": True}),
+        (
+            f"CatBoostClassifier(iterations=15, leaf_estimation_iterations=3, {GENTLE})",
+            "2",
+            {"newton_steps": 3},
+        ),
+    ],
+)
+def test_a_boosted_weight_foretells_a_changed_label_with_the_splits_fixed(code, labels, options):
+    X, y, queries = data(labels, 200)
+    explain = lk.Explainer(Recipe(code, labels).fit(X, y), X, y)
+    vote, rule = explain(queries[0], None if labels == "n" else 1), explain._rule
+    leaves = rule.leaves(np.vstack([X, queries[:1]])).T
+    bags = [step.case_weights(rule.ensemble) > 0 for step in rule.backward.steps]
+
+    def refitted(y):
+        Y = np.eye(3)[y].T if labels == "3" else y[None].astype(float)
+        return boost_on_leaves(rule.ensemble, bags, leaves, Y, **options).item()
+
+    assert refitted(y) == pytest.approx(vote.prediction[0], abs=1e-5)
+    rows = np.arange(60) if labels == "n" else np.flatnonzero(y != 1)[:60]
+    one = np.eye(len(y), dtype=bool)[rows]
+    changed = np.where(one, y + 0.01 if labels == "n" else 1, y)
+    moved = np.array([refitted(labels) - refitted(y) for labels in changed])
+    if rule.loss.is_linear and not rule.ensemble.l1:
+        np.testing.assert_allclose(vote.weights[0, rows], moved / 0.01, atol=1e-9)
+    assert np.corrcoef(vote.weights[0, rows], moved)[0, 1] > 0.9
+
+
+def test_a_clamp_is_carried_forward_as_its_own_offset():
+    X, y, queries = data("n", 200)
+    model = XGBRegressor(max_delta_step=0.5, reg_lambda=0, **TREES).fit(X, y)
+    vote = lk.Explainer(model, X, y)(queries)
+    free = np.full(len(X) + len(queries), y.mean())  # the same leaves, with no clamp
+    for leaf in model.apply(np.vstack([X, queries])).astype(int).T:
+        means = np.bincount(leaf[:200], y - free[:200]) / np.bincount(leaf[:200]).clip(1)
+        free += 0.2 * means[leaf]
+    np.testing.assert_allclose(vote.weights @ y, free[200:], atol=1e-6)
+    assert np.abs(vote.offsets["max_delta_step"]).max() > 0.1
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        en.VotingRegressor([("a", lm.Ridge()), ("b", KNeighborsRegressor())], weights=[1, 3]),
+        en.BaggingRegressor(KNeighborsRegressor(), 3, max_features=5, random_state=0),
+        en.BaggingRegressor(lm.Ridge(), 3, max_samples=0.5, random_state=0),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_blend_against_refits_on_unit_labels(small, model):
+    X, y, queries = small
+    refits = [clone(model).fit(X, unit).predict(queries) for unit in np.eye(N)]
+    np.testing.assert_allclose(weights_of(model, X, y, queries).T, refits, atol=1e-9)
+
+
+def test_calibration_stretches_the_pushes_of_a_frozen_model():
+    X, y, queries = data("2")
+    forest = en.RandomForestClassifier(20, min_samples_leaf=5, random_state=0).fit(X[:250], y[:250])
+    calibrated = CalibratedClassifierCV(FrozenEstimator(forest)).fit(X[250:], y[250:])
+    plain, vote = (lk.Explainer(m, X[:250], y[:250])(queries) for m in (forest, calibrated))
+    curve = calibrated.calibrated_classifiers_[0].calibrators[0]
+    at_baseline = expit(-curve.a_ * plain.baseline - curve.b_)
+    slope = (vote.prediction - at_baseline) / (plain.prediction - plain.baseline)
+    np.testing.assert_allclose(
+        vote.weights - 1 / 250, slope[:, None] * (plain.weights - 1 / 250), atol=1e-12
+    )
+    np.testing.assert_allclose(vote.offset, at_baseline - plain.baseline, atol=1e-12)

@@ -14,7 +14,7 @@ import ipywidgets as widgets
 import numpy as np
 
 from ..plots.style import colour
-from ..vote import as_text
+from .._support.html import for_notebook as as_text
 
 Frame = tuple[bytes, str]  # a PNG, and the numbers that go with it as HTML
 

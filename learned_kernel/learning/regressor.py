@@ -62,10 +62,10 @@ class LearnedKernelRegressor(KernelMachine):
         mean = self.machine_.predict(Z)
         return (mean, self._std(Z)) if return_std else mean
 
-    def weights(self, X: Any) -> np.ndarray:
+    def weights(self, X: Any, mix: Any = None) -> np.ndarray:
         """The vote, one row per query."""
         Z = self._scale(self._queries(X))
-        return self.machine_.weights(Z)
+        return self.machine_.weights(Z, mix)
 
     def _fit_scaling(self) -> None:
         low, self.centre_, high = np.percentile(self.X_, [25, 50, 75], axis=0)

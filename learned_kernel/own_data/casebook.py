@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..plots.votes import concentration
-from ..vote import Vote, has_offset, number
+from ..vote import Vote
+from .._support.html import number
+from ..reading.listing import has_offset
 from . import markup
 from .models import Models
 from .novelty import describe_novelty
@@ -123,6 +125,6 @@ def _summary(vote: Vote) -> dict[str, str]:
         "effective cases": f"{vote.effective_cases[0]:,.0f}",
         "negative weight": f"{vote.negative_share[0]:.0%}",
     }
-    if has_offset(vote):
+    if has_offset(vote, vote.offset):
         summary["offset"] = number(vote.offset.ravel()[vote.prediction.argmax()])
     return summary

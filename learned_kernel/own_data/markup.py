@@ -6,7 +6,7 @@ from html import escape
 
 import pandas as pd
 
-from ..vote import as_text
+from .._support.html import for_notebook as as_text
 
 
 def block(*parts: str) -> str:

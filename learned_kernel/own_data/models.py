@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from .._support.checks import require_memory
 from ..learning.regressor import LearnedKernelRegressor
-from ..vote import number
+from .._support.html import number
 from ..weights.explainer import Explainer
 from ..weights.rule import NotAVoteError
 from . import markup

@@ -11,7 +11,12 @@ MAX_CONDITION = 1e13  # past this, fewer than three digits of a solution can be 
 
 
 def solve(K: ArrayLike, y: ArrayLike, ridge: ArrayLike) -> np.ndarray:
-    """(K + λI)⁻¹y, for one λ or one per row, and one column of y or many."""
+    """The α that solves (K + λI)α = y, by a Cholesky factor.
+
+    K: an n × n Gram matrix. y: n labels, or n × m for m systems at once.
+    ridge: one λ, or one for each row.
+    Returns α in the shape of y. A system too near singular to trust raises LinAlgError.
+    """
     K, y = checks.finite("K", K, 2), checks.finite("y", y, 1, 2)
     if K.shape[0] != K.shape[1]:
         raise ValueError(f"K must be square, but its shape is {K.shape}.")

@@ -2,49 +2,72 @@
 
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
+from . import blends, wrappers
+from .boosting.catboost import CatBoost
 from .boosting.lightgbm import LightGBM
 from .boosting.sklearn import GradientBoosting, HistGradientBoosting
 from .boosting.xgboost import XGBoost
+from .calibration import Calibrated
+from .glm import LogLinear, Logistic
 from .kernel import GaussianProcess, KernelRidge, OwnMachine
-from .linear import ElasticNet, LeastSquares, Logistic
+from .linear import ElasticNet, LeastSquares
 from .neighbors import Neighbors
-from .rule import NotAVoteError, Rule
-from .svm import SupportVectors
+from .rule import Fit, NotAVoteError, Rule
+from .svm import SupportVectorClassifier, SupportVectorRegressor
 from .trees import Trees
 
 # Classes go by package and name, so that no optional library has to be imported.
 RULES: list[tuple[type[Rule], str, str]] = [
     (LeastSquares, "sklearn", "LinearRegression Ridge RidgeCV RidgeClassifier RidgeClassifierCV"),
     (ElasticNet, "sklearn", "Lasso LassoCV ElasticNet ElasticNetCV"),
-    (Logistic, "sklearn", "LogisticRegression"),
+    (Logistic, "sklearn", "LogisticRegression LogisticRegressionCV"),
+    (LogLinear, "sklearn", "PoissonRegressor GammaRegressor TweedieRegressor"),
     (Neighbors, "sklearn", "KNeighborsRegressor KNeighborsClassifier"),
     (Trees, "sklearn", "DecisionTreeRegressor RandomForestRegressor ExtraTreesRegressor"),
     (Trees, "sklearn", "DecisionTreeClassifier RandomForestClassifier ExtraTreesClassifier"),
     (GradientBoosting, "sklearn", "GradientBoostingRegressor GradientBoostingClassifier"),
     (HistGradientBoosting, "sklearn", "HistGradientBoostingRegressor"),
     (HistGradientBoosting, "sklearn", "HistGradientBoostingClassifier"),
-    (LightGBM, "lightgbm", "LGBMRegressor LGBMClassifier"),
-    (XGBoost, "xgboost", "XGBRegressor XGBClassifier"),
+    (LightGBM, "lightgbm", "LGBMRegressor LGBMClassifier Booster"),
+    (XGBoost, "xgboost", "XGBRegressor XGBClassifier Booster"),
+    (CatBoost, "catboost", "CatBoostRegressor CatBoostClassifier"),
     (KernelRidge, "sklearn", "KernelRidge"),
     (GaussianProcess, "sklearn", "GaussianProcessRegressor"),
-    (SupportVectors, "sklearn", "SVR SVC"),
+    (SupportVectorRegressor, "sklearn", "SVR"),
+    (SupportVectorClassifier, "sklearn", "SVC"),
     (OwnMachine, "learned_kernel", "KernelRegressor NadarayaWatson LearnedKernelRegressor"),
+    (blends.Voting, "sklearn", "VotingRegressor VotingClassifier"),
+    (blends.Bagging, "sklearn", "BaggingRegressor BaggingClassifier"),
+    (blends.Stacking, "sklearn", "StackingRegressor"),
+    (Calibrated, "sklearn", "CalibratedClassifierCV"),
+    (wrappers.Threshold, "sklearn", "FixedThresholdClassifier TunedThresholdClassifierCV"),
+    (wrappers.Frozen, "sklearn", "FrozenEstimator"),
+    (wrappers.TransformedTarget, "sklearn", "TransformedTargetRegressor"),
 ]
 
 
 def find_rule(model: Any) -> type[Rule]:
     """A subclass takes its parent's rule, unless another package has given it a fit of its own."""
-    fit_from = getattr(getattr(model, "fit", None), "__module__", None) or ""
+    name = type(model).__name__
+    if isinstance(model, Pipeline):
+        return wrappers.Steps
+    if name != "FrozenEstimator" and (hasattr(model, "best_estimator_") or "SearchCV" in name):
+        return wrappers.Search
     for cls in type(model).__mro__:
         for rule, package, names in RULES:
             if cls.__module__.partition(".")[0] == package and cls.__name__ in names.split():
+                fit_from = getattr(getattr(model, "fit", None), "__module__", None) or package
                 if fit_from.partition(".")[0] != package:
                     raise NotAVoteError(
-                        f"{type(model).__name__} has its own fit(), so the rule for "
-                        f"{cls.__name__} may not hold. Use a plain {cls.__name__}."
+                        f"{name} has its own fit(), so the rule for {cls.__name__} may not hold. "
+                        f"Use a plain {cls.__name__}."
                     )
                 return rule
-    known = ", ".join(name for _, _, names in RULES for name in names.split())
-    raise NotAVoteError(
-        f"There is no rule for the vote of {type(model).__name__}. Use one of: {known}."
-    )
+    known = ", ".join(dict.fromkeys(name for _, _, names in RULES for name in names.split()))
+    raise NotAVoteError(f"There is no rule for the vote of {name}. Use one of: {known}.")
+
+
+def make_rule(fit: Fit) -> Rule:
+    return find_rule(fit.model)(fit)

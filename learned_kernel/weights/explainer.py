@@ -1,116 +1,124 @@
 """Pick the rule for a fitted model, and check every vote against the model's own output."""
 
-import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
-from sklearn.exceptions import NotFittedError
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import TargetEncoder
-from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
+import pandas as pd
+from scipy import sparse
 
-from .._support.checks import finite, one_or_each, require_memory
+from .._support.checks import one_or_each, require_memory
 from .._support.threads import slices
+from ..reading.blame import blame
+from ..reading.cases import Cases, index_of
 from ..vote import Vote
-from . import find_rule
-from .inputs import Columns
-from .rule import Fit, NotAVoteError
-
-BLOCK_ENTRIES = 25_000_000  # a rule works on a few arrays of this many weights
+from . import make_rule
+from .inputs import Door, one_column
+from .rule import Fit
+from .tally import BLOCK_ENTRIES, START, Request, Tally, take_rows
 
 
 class Explainer:
-    """The exact vote behind a fitted model's predictions: `Explainer(model, X, y)(X_query)`.
+    """The exact vote behind a fitted model's predictions: ŷ(x) = Σᵢ wᵢ(x) yᵢ + offset.
 
-    Give the rows, labels and sample weights that went to `fit`, in the same order. A model with no
-    exact vote, or data other than it was fitted on, raises `NotAVoteError`.
+        vote = Explainer(model, X_train, y_train)(X_query)
+
+    model: a fitted scikit-learn, LightGBM, XGBoost or CatBoost model, or one of this package's.
+    X_train: the n rows that went to `fit`, in the same order, as a pandas, Polars or Arrow table,
+        an array, a sparse matrix or a list of dicts. Extra columns are shown beside the cases.
+    y_train, sample_weight: the n labels and weights that went with them.
+
+    A model with no exact vote, or data other than it was fitted on, raises `NotAVoteError`.
     """
 
     def __init__(self, model: Any, X_train: Any, y_train: Any, sample_weight: Any = None) -> None:
         self.model = model
-        self._steps, self._final, self._held_fixed = _unwrap(model)
-        rule = find_rule(self._final)
-        try:
-            check_is_fitted(self._final)
-        except NotFittedError:
-            raise NotAVoteError(
-                f"{type(self._final).__name__} is not fitted. Call fit() first."
-            ) from None
-
-        self._columns = Columns(model, X_train)
-        self._cases = self._columns.as_rows(X_train, "X_train").copy()
-        self._y = _one_column(y_train, self._cases.shape[0])
-        labels, self._method, self._output = _labels(self._final, self._y, rule.votes_on_margin)
-        weight = 1.0 if sample_weight is None else sample_weight
-        weight = one_or_each("sample_weight", weight, len(labels), "rows").copy()
+        self._door = door = Door(model, X_train)
+        y = one_column(y_train, door.cases.shape[0], "y_train", "X_train")
+        weight = one_or_each(
+            "sample_weight", 1 if sample_weight is None else sample_weight, len(y), "rows"
+        )
         if weight.min() < 0 or not weight.any():
             raise ValueError("sample_weight must not be negative, nor zero everywhere.")
-        X = self._transform(self._columns.for_model(self._cases, "X_train"))
-        try:
-            self._rule = rule(Fit(self._final, X, self._y, labels, weight))
-        except NotAVoteError as error:
-            if any(isinstance(part, TargetEncoder) for part in _parts(self._steps)):
-                raise NotAVoteError(
-                    f"{error} The likely cause is TargetEncoder, which encodes rows one way in "
-                    "fit and another way afterwards. Use OneHotEncoder or OrdinalEncoder."
-                ) from None
-            raise
+        self._rule = rule = make_rule(Fit(model, door.training, y, weight.copy()))
+        shares = rule.case_weights / rule.case_weights.sum()
+        self._cases = Cases(door.cases, y, shares, door.features, rule.classes)
 
-    def __call__(self, X_query: Any) -> Vote:
-        """The vote for one row or many."""
-        queries = self._columns.as_rows(X_query, "X_query")
-        rule, count, cases = self._rule, queries.shape[0], len(self._y)
+    def __call__(self, X_query: Any, for_class: Any = None) -> Vote:
+        """The vote for q queries: a table as for X_train, or one row as a Series, dict or array.
+
+        for_class: explain this class's probability, as a vote on 0/1 labels. Without it, a model
+            of two classes explains the second. Of more classes, trees, forests and k-NN explain
+            all at once, and the other models each query's top class.
+        """
+        rule, cases = self._rule, len(self._cases.targets)
+        column = self._column_of(for_class)
+        queries, X = self._door.admit(X_query, "X_query")
+        count = queries.shape[0]
         blocks = slices(count, max(1, BLOCK_ENTRIES // cases))
         copies = 1 + 5 * blocks[0].stop / count
         require_memory("The vote", count, cases, "Pass fewer queries at a time.", copies)
 
-        raw = self._columns.for_model(queries, "X_query")
-        weights = np.empty((count, cases))
-        prediction, offset = np.empty((2, count, *rule.labels.shape[1:]))
-        for rows in blocks:
-            part = raw.iloc[rows] if hasattr(raw, "iloc") else raw[rows]
-            prediction[rows] = self._predict(part)
-            weights[rows], offset[rows] = rule.weights(self._transform(part))
-            self._check(weights[rows], offset[rows], prediction[rows])
-        return Vote(
-            weights=weights,
-            labels=rule.labels,
-            offset=offset,
-            prediction=prediction,
-            held_fixed="; ".join(rule.held_fixed + self._held_fixed) or "nothing",
-            model=type(self._final).__name__,
-            output=self._output,
-            cases=self._cases,
-            targets=self._y,
-            queries=queries,
-        )
+        parts = [X] if len(blocks) == 1 else [take_rows(X, rows) for rows in blocks]
+        prediction = np.concatenate([rule.predict(part) for part in parts])
+        columns = None
+        if rule.labels.ndim == 2 and (column is not None or rule.differs_by_class):
+            columns = prediction.argmax(axis=1) if column is None else np.full(count, column)
+        whole = Tally(np.empty((count, cases)))
+        shape = prediction.shape if columns is None else count
+        for rows, part in zip(blocks, parts, strict=True):
+            each_alone = sparse.eye_array(rows.stop - rows.start, format="csr")
+            request = Request(part, each_alone, None if columns is None else columns[rows])
+            tally = self._checked(request, prediction[rows])
+            whole.weights[rows] = tally.weights
+            for source, offset in tally.offsets.items():
+                whole.offsets.setdefault(source, np.zeros(shape))[rows] = offset
+        return self._as_vote(whole, prediction, queries, columns, column)
 
-    def _transform(self, X: Any) -> Any:
-        for step in self._steps:
-            X = step.transform(X)
-        return X.tocsr() if hasattr(X, "tocsr") else X
+    def blame(self, X_trusted: Any, y_trusted: Any) -> pd.Series:
+        """Rank the training rows by their part in the errors on rows whose labels are trusted.
 
-    def _predict(self, X: Any) -> np.ndarray:
-        with warnings.catch_warnings():  # LightGBM 4.6 warns about names that it made up itself
-            warnings.filterwarnings("ignore", "X does not have valid feature names, but LGBM")
-            output = np.asarray(getattr(self.model, self._method)(X), dtype=float)
-        if self._rule.labels.ndim == 2:
-            return output
-        if self._method == "predict_proba":
-            return output[:, -1]
-        if output.size != len(output):
-            self._rule.refuse("predicts several targets. Fit one model for each.")
-        return output.ravel()
+        With e the errors on the trusted rows and W their weights, the pull eᵀW says how the
+        trusted error changes with each training label. A row's blame is its pull times how far its
+        label lies from what the trusted rows lead one to expect. W itself is never built.
 
-    def _check(self, weights: np.ndarray, offset: np.ndarray, prediction: np.ndarray) -> None:
+        X_trusted, y_trusted: m rows that the model was not fitted on, and their true labels.
+        Returns a Series on the training rows' index. Higher is more to blame.
+        """
         rule = self._rule
-        gap = np.abs(weights @ rule.labels + offset - prediction).reshape(len(weights), -1).max(1)
-        leverage = np.array([np.abs(row).sum() for row in weights])
+        rows, X = self._door.admit(X_trusted, "X_trusted")
+        y = one_column(y_trusted, rows.shape[0], "y_trusted", "X_trusted")
+        prediction, truth = rule.predict(X), rule.as_labels(y, "y_trusted")
+        errors = (prediction - truth).reshape(len(y), -1).T / len(y)
+        columns = np.arange(len(errors)) if rule.labels.ndim == 2 else None
+        pull = self._checked(Request(X, sparse.csr_array(errors), columns), prediction).weights
+        scores = blame(pull, self._cases, rule.labels, rows, truth, prediction)
+        return pd.Series(scores, index_of(self._cases.rows), name="blame")
+
+    def _column_of(self, for_class: Any) -> int | None:
+        if for_class is None:
+            return None
+        if self._rule.classes is None:
+            raise ValueError(f"for_class is for classifiers, and {self._rule.name} is not one.")
+        classes = self._rule.classes.tolist()
+        if for_class not in classes:
+            raise ValueError(f"for_class={for_class!r} is none of the classes {classes}.")
+        return classes.index(for_class)
+
+    def _checked(self, request: Request, prediction: np.ndarray) -> Tally:
+        rule = self._rule
+        tally = rule.tally(request)
+        voted = tally.weights @ rule.labels
+        if request.columns is not None:
+            voted = voted[np.arange(len(request)), request.columns]
+        gap = np.abs(voted + sum(tally.offsets.values()) - request.total(prediction))
+        size = np.maximum(abs(request.mix).sum(axis=1), np.finfo(float).tiny)
+        gap = gap.reshape(len(request), -1).max(axis=1) / size
+        leverage = np.array([np.abs(row).sum() for row in tally.weights]) / size
         # Huge weights round more, but must not be able to buy a tolerance that means nothing.
         allowed = np.minimum(rule.allowance(np.maximum(leverage, 1)), 100 * rule.allowance())
+        allowed = np.minimum(allowed, np.ptp(rule.labels) / 100 or np.inf)
         if not (gap <= allowed).all():
+            rule.require_enough_digits()
             worst = np.argmax(np.nan_to_num(gap - allowed, nan=np.inf))
             rule.refuse(
                 f"gives an output that its vote misses by {gap[worst]:.3g}, where "
@@ -118,71 +126,56 @@ class Explainer:
                 "Otherwise its system is too ill-conditioned (scale the features, or regularize "
                 "more), or it is a subclass that predicts in its own way."
             )
+        return tally
 
-
-def _unwrap(model: Any) -> tuple[list[Any], Any, list[str]]:
-    """The transforming steps, the final model, and what the wrappers took from the labels."""
-    steps: list[Any] = []
-    held_fixed = []
-    while True:
-        if isinstance(model, Pipeline):
-            steps += [step for _, step in model.steps[:-1] if step not in (None, "passthrough")]
-            model = model.steps[-1][1]
-        elif hasattr(model, "best_estimator_"):
-            held_fixed.append("the settings chosen by the search")
-            model = model.best_estimator_
-        elif type(model).__name__.endswith("SearchCV"):
-            raise NotAVoteError(f"{type(model).__name__} is not fitted. Fit it with refit=True.")
-        else:
-            break
-    for step in steps:
-        if hasattr(step, "fit_resample"):
-            raise NotAVoteError(
-                f"{type(step).__name__} resamples the rows, so the model was not fitted on yours. "
-                "Use class_weight instead, or resample first and pass the resampled rows."
-            )
-    supervised = {type(p).__name__ for p in _parts(steps) if _uses_labels(p)}
-    return steps, model, held_fixed + [f"the fit of {name}" for name in sorted(supervised)]
-
-
-def _uses_labels(step: Any) -> bool:
-    return get_tags(step).target_tags.required or hasattr(step, "score_func")
-
-
-def _parts(steps: list[Any]) -> list[Any]:
-    """The steps, and the estimators nested in them."""
-    steps = [step for step in steps if isinstance(step, BaseEstimator)]
-    nested = [value for step in steps for value in step.get_params(deep=True).values()]
-    return steps + [value for value in nested if isinstance(value, BaseEstimator)]
-
-
-def _one_column(y: Any, rows: int) -> np.ndarray:
-    y = np.array(y)
-    if y.ndim == 0 or y.size != len(y):
-        raise NotAVoteError(
-            f"y_train must be one column, not of shape {y.shape}. Fit one model for each target."
+    def _as_vote(
+        self,
+        tally: Tally,
+        prediction: np.ndarray,
+        queries: Any,
+        columns: np.ndarray | None,
+        asked_for: int | None,
+    ) -> Vote:
+        """Put the labels and the words to the class that was explained."""
+        rule, labels, offsets = self._rule, self._rule.labels, tally.offsets
+        output, explained = f"prediction{rule.scale}", None
+        if rule.classes is not None:
+            if labels.ndim == 1:
+                columns = np.full(len(prediction), 1 if asked_for is None else asked_for)
+                if asked_for == 0:
+                    labels, prediction, offsets = self._for_first_class(tally, prediction)
+            elif columns is not None:
+                prediction = prediction[np.arange(len(columns)), columns]
+                labels = labels[:, columns[0]].copy() if np.ptp(columns) == 0 else labels.T[columns]
+            explained = rule.classes[prediction.argmax(axis=1) if columns is None else columns]
+            subject = f"class {explained.tolist()[0]!r}"
+            if labels.ndim == 2:
+                subject = "each class" if columns is None else "each query's top class"
+            kind = "decision score for" if rule.votes_on_margin else "probability of"
+            output = f"{kind} {subject}"
+        return Vote(
+            weights=tally.weights,
+            labels=labels,
+            prediction=prediction,
+            offsets=offsets,
+            held_fixed="; ".join(dict.fromkeys(rule.held_fixed)) or "nothing",
+            model=rule.name,
+            output=output,
+            explained_class=explained,
+            training=self._cases,
+            queries=queries,
         )
-    if len(y) != rows:
-        raise NotAVoteError(f"X_train has {rows:,} rows, but y_train has {len(y):,}.")
-    return y.ravel()
 
-
-def _labels(model: Any, y: np.ndarray, margin: bool) -> tuple[np.ndarray, str, str]:
-    """What is voted on, the method whose output the vote gives, and that output in words."""
-    if not is_classifier(model):
-        return finite("y_train", y, 1), "predict", "prediction"
-    classes = np.asarray(model.classes_)
-    if classes.ndim != 1 or len(classes) < 2:
-        raise NotAVoteError("A classifier's vote needs one target with at least two classes.")
-    one_hot = (y.astype(object)[:, None] == classes.astype(object)).astype(float)
-    if not (one_hot.any(axis=1).all() and one_hot.any(axis=0).all()):
-        raise NotAVoteError(
-            f"{type(model).__name__} was not fitted on these labels: its classes are "
-            f"{classes.tolist()}. Pass the labels that went to fit()."
-        )
-    labels, subject = (one_hot, "each class")
-    if len(classes) == 2:
-        labels, subject = one_hot[:, 1].copy(), f"class {classes.tolist()[1]!r}"
-    if margin:
-        return 2 * labels - 1, "decision_function", f"decision score for {subject}"
-    return labels, "predict_proba", f"probability of {subject}"
+    def _for_first_class(
+        self, tally: Tally, prediction: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """The same weights, on the opposite labels."""
+        labels = self._rule.labels
+        flipped = Tally(tally.weights, {name: -offset for name, offset in tally.offsets.items()})
+        if self._rule.votes_on_margin:
+            return -labels, -prediction, flipped.offsets
+        # A share that went to a start of p₀, and not to labels, now goes to 1 − p₀.
+        unvoted = 1 - tally.weights.sum(axis=1)
+        if np.abs(unvoted).max() > 1e-10:
+            flipped.add_offset(START, unvoted)
+        return 1 - labels, 1 - prediction, flipped.offsets

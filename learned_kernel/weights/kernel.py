@@ -1,5 +1,6 @@
 """Kernel machines: w(x) = (K + Λ)⁻¹k(x, ·)."""
 
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,29 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from .._support.checks import require_memory
 from . import internals
 from .rule import FLOAT32, Fit, Rule
+from .tally import Request, Tally
 
 SMALLER = "Fit on fewer rows, or use learned_kernel.KernelRegressor."
+
+
+class SolvedRule(Rule):
+    """Kernel rows are summed first, so any number of queries in one sum costs one solve."""
+
+    tolerance = 1e-6
+
+    @abstractmethod
+    def similarity(self, X: Any) -> np.ndarray:
+        """k(x, ·) for each query."""
+
+    @abstractmethod
+    def solve(self, k: np.ndarray, mass: np.ndarray) -> Tally:
+        """From sums of kernel rows, and the number of queries in each, to their weights."""
+
+    def tally(self, request: Request) -> Tally:
+        parts = request.in_blocks(len(self.labels))
+        return self.solve(
+            np.asarray(sum(p.mix @ self.similarity(p.X) for p in parts)), request.mass()
+        )
 
 
 class OwnMachine(Rule):
@@ -21,22 +43,20 @@ class OwnMachine(Rule):
 
     def prepare(self, fit: Fit) -> None:
         self.require_same("rows", fit.X, self.model.X_)
-        self.require_same("labels", fit.labels, self.model.y_)
+        self.require_same("labels", self.labels, self.model.y_)
         if hasattr(self.model, "relevances_"):
             self.held_fixed.append("the learned length scales and ridge")
 
-    def weights(self, X: Any) -> tuple[np.ndarray, float]:
-        return self.model.weights(X), 0.0
+    def tally(self, request: Request) -> Tally:
+        return Tally(self.model.weights(request.X, request.mix))
 
 
-class KernelRidge(Rule):
-    tolerance = 1e-6
-
+class KernelRidge(SolvedRule):
     def prepare(self, fit: Fit) -> None:
         model, n = self.model, len(self.labels)
         self.require_same("rows", fit.X, model.X_fit_)
         require_memory("The Gram matrix", n, n, SMALLER, copies=3)
-        K = self._kernel(model.X_fit_)
+        K = self.similarity(model.X_fit_)
         if K.dtype == np.float32:
             self.precision, self.tolerance = FLOAT32, 1e-3
         K, alpha = K.astype(float), np.ravel(model.alpha)[0]
@@ -51,25 +71,25 @@ class KernelRidge(Rule):
         K[np.diag_indices(n)] += alpha
         self.factor = linalg.lu_factor(K.T, overwrite_a=True)  # some kernels are indefinite
 
-    def _kernel(self, X: Any) -> np.ndarray:
+    def similarity(self, X: Any) -> np.ndarray:
         model = self.model
         settings = {"gamma": model.gamma, "degree": model.degree, "coef0": model.coef0}
         if callable(model.kernel):
             settings = model.kernel_params or {}
         return pairwise_kernels(X, model.X_fit_, model.kernel, filter_params=True, **settings)
 
-    def weights(self, X: Any) -> tuple[np.ndarray, float]:
-        return linalg.lu_solve(self.factor, (self._kernel(X) * self.root).T).T * self.root, 0.0
+    def solve(self, k: np.ndarray, mass: np.ndarray) -> Tally:
+        return Tally(linalg.lu_solve(self.factor, (k * self.root).T).T * self.root)
 
 
-class GaussianProcess(Rule):
+class GaussianProcess(SolvedRule):
     takes_sample_weight = False
-    tolerance = 1e-6
+
+    def is_fitted(self) -> bool:
+        return hasattr(self.model, "X_train_")
 
     def prepare(self, fit: Fit) -> None:
         model, y = self.model, self.labels
-        if not hasattr(model, "X_train_"):
-            self.refuse("is not fitted. Call fit() first.")
         self.require_same("rows", fit.X, model.X_train_)
         if model.y_train_.dtype == np.float32:
             self.precision = FLOAT32
@@ -79,11 +99,11 @@ class GaussianProcess(Rule):
         if model.optimizer is not None and model.kernel_.n_dims:
             self.held_fixed.append("the kernel's fitted parameters")
 
-    def weights(self, X: Any) -> tuple[np.ndarray, float]:
-        model = self.model
-        weights = linalg.cho_solve(
-            (model.L_, True), model.kernel_(np.asarray(X), model.X_train_).T
-        ).T
-        if model.normalize_y:  # the mean label takes the rest; the labels' scale cancels
-            weights += (1 - weights.sum(axis=1, keepdims=True)) / len(self.labels)
-        return weights, 0.0
+    def similarity(self, X: Any) -> np.ndarray:
+        return self.model.kernel_(np.asarray(X), self.model.X_train_)
+
+    def solve(self, k: np.ndarray, mass: np.ndarray) -> Tally:
+        weights = linalg.cho_solve((self.model.L_, True), k.T).T
+        if self.model.normalize_y:  # the mean label takes the rest; the labels' scale cancels
+            weights += (mass - weights.sum(axis=1))[:, None] / len(self.labels)
+        return Tally(weights)

@@ -1,19 +1,18 @@
-"""Linear models: a row of the hat matrix, w(x) = S X (XᵀDX + P)⁻¹ x.
+"""Linear models: a row of the hat matrix, w(x) = S X (XᵀSX + P)⁻¹ x.
 
-S holds the case weights and P the penalties. D is S for least squares, and S times the secant
-slopes for logistic regression. An iterative solver stops with a gradient g left over, and that
-moves the prediction by −xᵀ(XᵀDX + P)⁻¹g: the offset.
+S holds the case weights and P the penalties. An iterative solver stops with a gradient g left
+over, and that moves the prediction by −xᵀ(XᵀSX + P)⁻¹g: the offset.
 """
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, logit
 
-from . import internals
-from .rule import FLOAT32, FLOAT64, Fit, Rule, case_weights, dense, secant_slope, settle_start
+from .rule import FLOAT32, FLOAT64, Fit, Rule, case_weights, dense
+from .tally import Request, Tally, take_rows
 
+LEFTOVER = "the gradient that the solver left"
 UNCONVERGED = "If they are the same, the solver did not converge: scale features or raise max_iter."
 
 
@@ -31,8 +30,9 @@ class Hat:
         self.V, self.curvature = Vt[:rank].T, singular[:rank] ** 2 + ridge
         self.rows = self.X @ self.V / self.curvature
 
-    def influence(self, X: np.ndarray) -> np.ndarray:
-        return (X - self.mean) @ self.V @ self.rows.T + self.per_case
+    def influence(self, request: Request, X: np.ndarray) -> np.ndarray:
+        through_slopes = request.mix @ (X - self.mean) @ self.V @ self.rows.T
+        return through_slopes + self.per_case * request.mass()[:, None]
 
     def leave_gradient(self, residuals: np.ndarray, coef: np.ndarray) -> None:
         """Record the gradient at the model's coefficients, and the step that would remove it."""
@@ -49,8 +49,8 @@ class Hat:
 
 
 def is_single_precision(model: Any, X: Any) -> bool:
-    dtypes = set(X.dtypes) if hasattr(X, "dtypes") else {X.dtype}
-    return model.coef_.dtype == np.float32 or dtypes == {np.dtype(np.float32)}
+    dtype = X.dtype if sparse.issparse(X) else np.asarray(take_rows(X, slice(1))).dtype
+    return np.float32 in (model.coef_.dtype, dtype)
 
 
 class LeastSquares(Rule):
@@ -60,6 +60,7 @@ class LeastSquares(Rule):
 
     def prepare(self, fit: Fit) -> None:
         model, X, self.S = self.model, dense(fit.X), case_weights(fit)
+        self.case_weights = self.S
         if is_single_precision(model, fit.X):
             self.precision, self.tolerance = FLOAT32, 1e-4
         coef = dense(model.coef_).reshape(-1, X.shape[1]).T
@@ -113,10 +114,13 @@ class LeastSquares(Rule):
     def _features(self, X: np.ndarray) -> np.ndarray:
         return X[:, self.columns] * self.stretch
 
-    def weights(self, X: Any) -> tuple[np.ndarray, np.ndarray | float]:
-        X = self._features(dense(X))
-        offset = self.hat.offset(X).reshape(-1, *self.labels.shape[1:]) if self.has_offset else 0.0
-        return self.hat.influence(X) * self.S, offset
+    def tally(self, request: Request) -> Tally:
+        X = self._features(dense(request.X))
+        tally = Tally(self.hat.influence(request, X) * self.S)
+        if self.has_offset:
+            offset = self.hat.offset(X).reshape(-1, *self.labels.shape[1:])
+            tally.add_offset(LEFTOVER, request.total(offset))
+        return tally
 
 
 class ElasticNet(LeastSquares):
@@ -138,71 +142,3 @@ class ElasticNet(LeastSquares):
         if self.alpha and self.l1_share:
             gap = min(gap, abs(self.model.dual_gap_) * self.S.sum())
         return self.hat.decrease / 2 <= 2 * gap + 1000 * self.precision * self.variation
-
-
-class Logistic(Rule):
-    """y − σ(f) = (y − p₀) − s·(f − f₀) turns the stationarity condition into a weighted ridge."""
-
-    def prepare(self, fit: Fit) -> None:
-        model = self.model
-        self.require_two_classes()
-        self.require("refit", getattr(model, "refit", True), True)
-        strength, l1_share = internals.logistic_penalty(model)
-        if l1_share:
-            self.refuse("has no exact vote here with an L1 penalty. Refit with L2 or no penalty.")
-        if is_single_precision(model, fit.X):
-            self.precision, self.tolerance = FLOAT32, 1e-4
-        self.held_fixed.append("the slopes of the logistic curve at each case")
-        if hasattr(model, "scores_"):
-            self.held_fixed.append("the penalty chosen by cross-validation")
-        self.S = internals.weighted_class_weights(model.class_weight, fit.y, fit.sample_weight)
-
-        # liblinear penalizes its intercept, as the coefficient of a constant column.
-        self.constant, self.coef = 0.0, dense(model.coef_).ravel()
-        if model.fit_intercept and model.solver == "liblinear":
-            scaling = model.intercept_scaling
-            self.constant = 1.0 if isinstance(scaling, str) else scaling
-            self.coef = np.append(self.coef, model.intercept_ / self.constant)
-        self.free_intercept = model.fit_intercept and not self.constant
-        self.base_rate = np.average(self.labels, weights=self.S) if self.free_intercept else 0.5
-
-        X = self._features(fit.X)
-        margin = self._margin(X)
-        slopes = secant_slope(margin, logit(self.base_rate))
-        residuals = self.S * (self.labels - expit(margin))
-        self.hat = Hat(X, self.S * slopes, strength, self.free_intercept)
-        self.hat.leave_gradient(residuals, self.coef)
-        self._check_gradient(X, residuals, strength)
-
-    def _check_gradient(self, X: np.ndarray, residuals: np.ndarray, strength: float) -> None:
-        """Hold the gradient to the solver's own stopping rule, with room to spare."""
-        gradient = X.T @ residuals - strength * self.coef
-        left = np.abs(np.append(gradient, residuals.sum() * self.free_intercept)).max()
-        tolerance = max(self.model.tol, 100 * self.precision, 1e-7)
-        size = np.sqrt(np.average(X**2, axis=0, weights=self.S).sum() + 1)
-        if self.model.solver in ("liblinear", "sag", "saga"):
-            allowed = 10 * tolerance * size
-        else:  # L-BFGS also stops where rounding keeps the loss from falling
-            allowed = 3 * tolerance + 10 * np.sqrt(64 * FLOAT64) * size
-        if left / self.S.sum() > allowed:
-            if np.max(self.model.n_iter_) >= self.model.max_iter:
-                self.refuse(
-                    f"did not converge in max_iter={self.model.max_iter} iterations, so it is not "
-                    "at the solution that the vote describes. Scale the features or raise max_iter."
-                )
-            self.other_data("its gradient there is far above the solver's tolerance", UNCONVERGED)
-
-    def _features(self, X: Any) -> np.ndarray:
-        X = dense(X)
-        return np.column_stack([X, np.full(len(X), self.constant)]) if self.constant else X
-
-    def _margin(self, X: np.ndarray) -> np.ndarray:
-        return X @ self.coef + self.model.intercept_ * self.free_intercept
-
-    def weights(self, X: Any) -> tuple[np.ndarray, np.ndarray | float]:
-        X = self._features(X)
-        slope = secant_slope(self._margin(X), logit(self.base_rate))
-        weights = slope[:, None] * self.hat.influence(X) * self.S
-        mean_of = self.S if self.free_intercept else None
-        weights, offset = settle_start(weights, mean_of, self.base_rate)
-        return weights, offset + slope * self.hat.offset(X)

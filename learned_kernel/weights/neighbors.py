@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import is_classifier
 
 from . import internals
-from .rule import FLOAT32, Fit, Rule
+from .rule import FLOAT32, Fit, Rule, sparse_rows
 
 
 class Neighbors(Rule):
@@ -15,12 +16,16 @@ class Neighbors(Rule):
     def prepare(self, fit: Fit) -> None:
         rows, labels = internals.neighbours_data(self.model)
         self.require_same("rows", fit.X, rows)
-        y = np.searchsorted(self.model.classes_, fit.y) if is_classifier(self.model) else fit.labels
+        y = (
+            np.searchsorted(self.model.classes_, fit.y)
+            if is_classifier(self.model)
+            else self.labels
+        )
         self.require_same("labels", y, labels)
         if np.float32 in (rows.dtype, labels.dtype):
             self.precision = FLOAT32
 
-    def weights(self, X: Any) -> tuple[np.ndarray, float]:
+    def weights(self, X: Any) -> tuple[sparse.csr_array, float]:
         weighting = self.model.weights
         distances, neighbours = internals.neighbours(self.model, X)
         if callable(weighting):
@@ -30,6 +35,5 @@ class Neighbors(Rule):
             closeness = np.where(same.any(axis=1, keepdims=True), same, 1 / (distances + same))
         else:
             closeness = np.ones(distances.shape)
-        weights = np.zeros((len(neighbours), len(self.labels)))
-        np.put_along_axis(weights, neighbours, closeness / closeness.sum(axis=1)[:, None], axis=1)
-        return weights, 0.0
+        shares = closeness / closeness.sum(axis=1, keepdims=True)
+        return sparse_rows(shares, neighbours, len(self.labels)), 0.0

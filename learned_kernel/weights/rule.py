@@ -1,16 +1,20 @@
 """What every family's rule is given, and what it must provide."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
-from scipy.special import expit
 from sklearn.base import is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.validation import check_is_fitted
 
-from .._support.checks import require_memory
+from .._support.checks import finite, require_memory
+from .tally import Request, Tally
 
 FLOAT32, FLOAT64 = float(np.finfo(np.float32).eps), float(np.finfo(np.float64).eps)
 
@@ -19,30 +23,44 @@ class NotAVoteError(ValueError):
     """The prediction cannot be given as an exact vote. The message says why, and what to do."""
 
 
+class OtherDataError(NotAVoteError):
+    """The model does not follow from the data. A wrapper may know a likelier cause."""
+
+
 @dataclass(frozen=True)
 class Fit:
-    """A fitted model, out of any pipeline, with the data it is said to have been fitted on."""
+    """A fitted model, with the data it is said to have been fitted on."""
 
     model: Any
-    X: Any  # as the model saw it: an array, a sparse matrix or a DataFrame
-    y: np.ndarray  # as the user gave it
-    labels: np.ndarray  # what is voted on
+    X: Any  # as the model saw it: an array, a sparse matrix or a frame
+    y: np.ndarray
     sample_weight: np.ndarray  # ones, if the user gave none
+    blended: bool = False  # whether its output is added to other models'
 
 
 class Rule(ABC):
-    """The weights of one family. `prepare` must refuse data that the model was not fitted on."""
+    """The weights of one family. `prepare` must refuse data that the model was not fitted on.
 
-    votes_on_margin: ClassVar[bool] = False  # a classifier's decision function, not its probability
-    takes_sample_weight: ClassVar[bool] = True
+    A rule provides `weights`, or else `tally` if it can add up many queries in one pass.
+    """
+
+    votes_on_margin = False  # on a classifier's decision function, not its probability
+    takes_sample_weight = True
+    differs_by_class = False  # whether each of three or more classes has weights of its own
+    offset_source = "the model's own constant"
     tolerance = 1e-8  # of the labels' range
     precision = FLOAT64  # of the model's arithmetic
 
     def __init__(self, fit: Fit) -> None:
-        self.model, self.labels = fit.model, fit.labels
+        self.model, self.name = fit.model, type(fit.model).__name__
         self.held_fixed: list[str] = []
+        self.scale = ""  # the labels' scale, where that is not the user's own
+        if not self.is_fitted():
+            self.refuse("is not fitted. Call fit() first.")
         if not self.takes_sample_weight and (fit.sample_weight != 1).any():
             self.refuse("is not fitted with sample weights. Leave sample_weight out.")
+        self.read_labels(fit)
+        self.case_weights = fit.sample_weight  # a rule replaces them with those that the fit used
         if getattr(self.model, "class_weight", None) is not None:
             self.held_fixed.append("the class weights")
         self.prepare(fit)
@@ -51,35 +69,101 @@ class Rule(ABC):
     def prepare(self, fit: Fit) -> None:
         """Check the settings and the data, and keep what `weights` needs."""
 
-    @abstractmethod
-    def weights(self, X: Any) -> tuple[np.ndarray, np.ndarray | float]:
-        """The weights, one row per query, and the offset."""
+    def weights(self, X: Any) -> tuple[Any, np.ndarray | float]:
+        """The weights, dense or sparse with one row per query, and the offset."""
+        raise NotImplementedError
+
+    def tally(self, request: Request) -> Tally:
+        total = Tally(np.zeros((len(request), len(self.labels))))
+        for part in request.in_blocks(len(self.labels)):
+            weights, offset = self.weights(part.X)
+            total.add(Tally(dense(part.mix @ weights)))
+            if np.any(offset):
+                each = offset if np.ndim(offset) else np.full(part.mix.shape[1], offset)
+                total.add_offset(self.offset_source, part.total(each))
+        return total
+
+    def is_fitted(self) -> bool:
+        try:
+            check_is_fitted(self.model)
+        except NotFittedError:
+            return False
+        return True
+
+    def find_classes(self) -> np.ndarray | None:
+        return np.asarray(self.model.classes_) if is_classifier(self.model) else None
+
+    def read_labels(self, fit: Fit) -> None:
+        self.classes = self.find_classes()
+        if self.classes is not None:
+            if self.classes.ndim != 1 or len(self.classes) < 2:
+                self.refuse("needs one target with at least two classes to have a vote.")
+            if set(pd.unique(fit.y).tolist()) != set(self.classes.tolist()):
+                raise OtherDataError(
+                    f"{self.name} was not fitted on these labels: its classes are "
+                    f"{self.classes.tolist()}. Pass the labels that went to fit()."
+                )
+        self.labels = self.as_labels(fit.y, "y_train")
+
+    def as_labels(self, y: np.ndarray, name: str) -> np.ndarray:
+        """What is voted on: numbers, 0/1, one-hot for more classes, or ±1 for a margin."""
+        if self.classes is None:
+            return finite(name, y, 1)
+        codes = pd.Index(self.classes.astype(object)).get_indexer(y.astype(object))
+        if codes.min() < 0:
+            raise ValueError(
+                f"{name} has {y[codes < 0].tolist()[0]!r}, which is none of the classes "
+                f"{self.classes.tolist()}."
+            )
+        count = len(self.classes)
+        labels = codes.astype(float) if count == 2 else np.eye(count)[codes]
+        return 2 * labels - 1 if self.votes_on_margin else labels
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The model's own output, in the shape of the labels."""
+        method = "predict"
+        if self.classes is not None:
+            method = "decision_function" if self.votes_on_margin else "predict_proba"
+        output = np.asarray(self.call(method, X), dtype=float)
+        if self.labels.ndim == 2:
+            return output
+        if method == "predict_proba":
+            return output[:, -1]
+        if output.size != len(output):
+            self.refuse("predicts several targets. Fit one model for each.")
+        return output.ravel()
+
+    def call(self, method: str, X: Any, **options: Any) -> Any:
+        with warnings.catch_warnings():  # LightGBM 4.6 warns about names that it made up itself
+            warnings.filterwarnings("ignore", "X does not have valid feature names, but LGBM")
+            return getattr(self.model, method)(X, **options)
 
     def allowance(self, leverage: np.ndarray | float = 1.0) -> Any:
         """How far a sum may be off: a share of the labels' range, plus rounding at their size."""
-        size = np.abs(self.labels).max()
-        return self.tolerance * np.ptp(self.labels) + 100 * self.precision * size * leverage
+        low, high = self.labels.min(), self.labels.max()
+        return self.tolerance * (high - low) + 100 * self.precision * max(-low, high) * leverage
 
     def refuse(self, reason: str) -> NoReturn:
-        raise NotAVoteError(f"{type(self.model).__name__} {reason}")
+        raise NotAVoteError(f"{self.name} {reason}")
 
     def require(self, setting: str, value: Any, *allowed: Any) -> None:
         if value not in allowed:
-            self.refuse(
-                f"has no exact vote with {setting}={value!r}. Refit with {setting}={allowed[0]!r}."
-            )
+            choices = " or ".join(map(repr, allowed))
+            self.refuse(f"has no exact vote with {setting}={value!r}, only with {choices}.")
 
-    def require_two_classes(self) -> None:
-        if is_classifier(self.model) and len(self.model.classes_) > 2:
+    def require_enough_digits(self) -> None:
+        """Called on the way to a refusal, as this cause is easily mistaken for others."""
+        size, spread = np.abs(self.labels).max(), np.ptp(self.labels)
+        if self.precision * size > 1e-3 * spread > 0:
             self.refuse(
-                f"has an exact vote for two classes, not {len(self.model.classes_)}. "
-                "Use k-NN, a tree or a forest, or fit one class against the rest."
+                f"works in single precision, which is too coarse for labels that vary by "
+                f"{spread:.3g} around {size:.3g}. Subtract their mean, and refit."
             )
 
     def other_data(self, evidence: str, otherwise: str = "") -> NoReturn:
-        self.refuse(
-            f"was not fitted on this data: {evidence}. Pass the rows, columns, labels and "
-            f"sample_weight that went to fit(), in the same order. {otherwise}".strip()
+        raise OtherDataError(
+            f"{self.name} was not fitted on this data: {evidence}. Pass the rows, columns, labels "
+            f"and sample_weight that went to fit(), in the same order. {otherwise}".strip()
         )
 
     def require_same(self, what: str, given: Any, stored: Any) -> None:
@@ -99,10 +183,10 @@ class Rule(ABC):
 def dense(X: Any) -> np.ndarray:
     if sparse.issparse(X):
         rows, columns = X.shape
-        require_memory(
-            "The dense copy of X", rows, columns, "Use fewer features or rows.", copies=4
-        )
+        require_memory("The dense copy of X", rows, columns, "Use fewer features or rows.", 4)
         X = X.toarray()
+    elif isinstance(X, pd.DataFrame):
+        return X.to_numpy(dtype=float, na_value=np.nan)
     return np.asarray(X, dtype=float)
 
 
@@ -114,24 +198,8 @@ def case_weights(fit: Fit) -> np.ndarray:
     return fit.sample_weight * compute_sample_weight(class_weight, fit.y)
 
 
-def secant_slope(margin: np.ndarray, start: float) -> np.ndarray:
-    """s such that σ(f) − σ(f₀) = s · (f − f₀): what makes a probability linear in the labels."""
-    rise, run = expit(margin) - expit(start), margin - start
-    middle = expit(start + run / 2)
-    return np.divide(rise, run, out=middle * (1 - middle), where=np.abs(run) > 1e-5)
-
-
-def settle_start(
-    weights: np.ndarray, start_weights: np.ndarray | None, start: float
-) -> tuple[np.ndarray, np.ndarray | float]:
-    """Turn weights on y − start into weights on y. The start keeps a share of 1 − Σw.
-
-    If it is a mean of the labels, that share is theirs. If not, it is an offset.
-    """
-    share = 1 - weights.sum(axis=1)
-    if start_weights is None:
-        return weights, share * start
-    mean = start_weights / start_weights.sum()
-    for row, row_share in zip(weights, share, strict=True):
-        row += row_share * mean
-    return weights, 0.0
+def sparse_rows(values: np.ndarray, columns: np.ndarray, width: int) -> sparse.csr_array:
+    """A matrix with the same number of entries in every row, from two arrays of those entries."""
+    rows, each = columns.shape
+    starts = np.arange(rows + 1, dtype=np.int32 if columns.size < 2**31 else np.int64) * each
+    return sparse.csr_array((values.ravel(), columns.ravel(), starts), shape=(rows, width))

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import sklearn
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from . import internals
-from .rule import Fit, Rule, case_weights
+from .rule import Fit, Rule, case_weights, dense, sparse_rows
+from .tally import Request, Tally
 
 
 class Trees(Rule):
@@ -23,6 +24,12 @@ class Trees(Rule):
                 "clips leaves under monotonic_cst, so they are not means. Refit without it."
             )
         self.held_fixed.append("the splits")
+        if hasattr(model, "estimators_") and isinstance(getattr(model, "class_weight", None), str):
+            self.case_weights = internals.weighted_class_weights(
+                "balanced", fit.y, fit.sample_weight
+            )
+        else:
+            self.case_weights = case_weights(fit)
         trees = [tree.tree_ for tree in getattr(model, "estimators_", [model])]
         self.first_node = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
 
@@ -33,7 +40,8 @@ class Trees(Rule):
             total = np.bincount(leaf, weight, tree.node_count)
             is_leaf = tree.children_left < 0
             if not np.allclose(total[is_leaf], tree.weighted_n_node_samples[is_leaf], 1e-6, 0):
-                self.other_data("its leaves hold other numbers of cases", _gaps_advice(fit.X))
+                self._refuse_rerouted_gaps(fit.X)
+                self.other_data("its leaves hold other numbers of cases")
             shape = (tree.node_count, len(self.labels))
             shares.append(sparse.csr_array((weight / total[leaf], (leaf, rows)), shape=shape))
             means = tree.value[:, 0] if self.labels.ndim == 2 else tree.value[:, 0, -1]
@@ -48,16 +56,11 @@ class Trees(Rule):
         """The weight that each tree gave each case, counting the times it was drawn."""
         model, n = self.model, len(self.labels)
         if not hasattr(model, "estimators_"):
-            yield case_weights(fit)
+            yield self.case_weights
             return
-        draws_by_weight, kept = internals.forest_draws_by_weight(model)
+        draws_by_weight, kept = internals.draws_by_weight(model)
         per_bag = getattr(model, "class_weight", None) == "balanced_subsample"
-        weight = fit.sample_weight
-        if isinstance(getattr(model, "class_weight", None), str):
-            if not (per_bag and model.bootstrap):
-                weight = internals.weighted_class_weights("balanced", fit.y, weight)
-        else:
-            weight = case_weights(fit)
+        weight = fit.sample_weight if per_bag and model.bootstrap else self.case_weights
         if draws_by_weight:
             self.require_same("weights", weight, np.ones(n) if kept is None else kept)
         for drawn in model.estimators_samples_:
@@ -70,18 +73,21 @@ class Trees(Rule):
                 bag *= compute_sample_weight("balanced", fit.y, indices=drawn)
             yield bag
 
-    def weights(self, X: Any) -> tuple[np.ndarray, float]:
-        nodes = self._leaves(X) + self.first_node
-        queries, trees = nodes.shape
-        entries = (np.full(nodes.size, 1 / trees), nodes.ravel(), np.arange(queries + 1) * trees)
-        falls_in = sparse.csr_array(entries, shape=(queries, self.shares.shape[0]))
-        return (falls_in @ self.shares).toarray(), 0.0
+    def tally(self, request: Request) -> Tally:
+        nodes = self._leaves(request.X) + self.first_node
+        falls_in = sparse_rows(
+            np.full(nodes.shape, 1 / nodes.shape[1]), nodes, self.shares.shape[0]
+        )
+        return Tally((request.mix @ falls_in @ self.shares).toarray())
 
-
-def _gaps_advice(X: Any) -> str:
-    if sparse.issparse(X) or not np.any(pd.isna(X)):
-        return ""
-    return (
-        "If they are the same, missing values are the cause: older scikit-learn, 1.6 included, can "
-        "send them one way in fit and another in predict. Impute them, or upgrade."
-    )
+    def _refuse_rerouted_gaps(self, X: Any) -> None:
+        if (
+            sklearn.__version__.startswith("1.6.")
+            and not sparse.issparse(X)
+            and np.isnan(dense(X)).any()
+        ):
+            self.refuse(
+                "has leaves that these rows do not fill, and missing values are the likely cause: "
+                "scikit-learn 1.6 can send them one way in fit and another in predict. Impute "
+                "them, or upgrade."
+            )

@@ -1,158 +1,143 @@
-"""Gradient boosting: the backward pass, after Geertsema and Lu (AXIL, arXiv:2301.01864).
-
-A round adds η · Σ residuals / (Σ curvatures + L2) to each leaf. With the splits given that is
-linear in the labels, so its transpose runs from the last tree to the first, at a cost of
-trees × rows for a query. For log loss, secant slopes make the residual linear too:
-y − σ(f) = (y − p₀) − s·(f − f₀).
-"""
+"""The rule for gradient boosting. Each library's reader describes its model; this does the rest."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NoReturn
 
 import numpy as np
-from scipy import sparse
-from scipy.special import expit, logit
-from sklearn.base import is_classifier
 
 from ..._support.checks import require_memory
 from ..._support.threads import in_parallel, slices
-from ..rule import Fit, Rule, secant_slope, settle_start
-from .stages import Stage, runs
+from ..rule import Fit, Rule
+from ..tally import Request, Tally, take_rows
+from . import losses
+from .backward import Backward
+from .ensemble import Ensemble, Step
+from .replay import Mismatch, Precision, newton_step, walk
+from .softmax import SoftmaxBackward
 
-BLOCK_ENTRIES, BLOCK_QUERIES = 400_000, 50  # a thread takes at least this much
-
-
-@dataclass
-class Ensemble:
-    """A fitted booster, in no particular library's terms."""
-
-    start: float  # the margin before the first tree
-    start_weights: np.ndarray | None  # those of the mean label it comes from, if it does
-    rate: float
-    values: list[np.ndarray]  # per tree, what each node adds to the margin; zero off the leaves
-    penalties: Sequence[np.ndarray | float]  # per tree or per node; infinite if it cannot move
-    case_weights: np.ndarray  # zero for rows held out for early stopping
-    bags: np.ndarray | None = None  # trees × rows, if each round drew its own rows
+BLOCK_QUERIES, LEAF_ENTRIES = 50, 8_000_000
 
 
 class Boosting(Rule):
+    loss: losses.Loss
     other_causes = "A fit continued with other data or settings has no vote either."
 
     @abstractmethod
-    def read(self, fit: Fit) -> Ensemble:
-        """Refuse settings with no exact vote, and describe the model."""
+    def find_loss(self) -> losses.Loss:
+        """Refuse settings with no exact vote, and name the loss."""
 
     @abstractmethod
-    def leaves(self, X: Any) -> Sequence[np.ndarray]:
-        """For each tree, the node that each row ends in."""
+    def read(self, fit: Fit) -> Ensemble:
+        """Describe the model."""
+
+    @abstractmethod
+    def leaves(self, X: Any) -> np.ndarray:
+        """Rows × trees: the node that each row ends in."""
 
     def prepare(self, fit: Fit) -> None:
-        self.require_two_classes()
-        self.logistic = is_classifier(self.model)
+        self.loss = self.find_loss()
+        is_softmax = isinstance(self.loss, losses.Softmax)
+        self.differs_by_class = self.labels.ndim == 2
+        self.targets = np.atleast_2d(self.labels.T)  # scores × rows
+        if is_softmax and not self.differs_by_class:
+            self.targets = np.array([1 - self.labels, self.labels])
+        self._check_range()
         self.held_fixed.append("the splits")
-        if self.logistic:
+        if not self.loss.is_linear:
             self.held_fixed.append("each round's curvatures and slopes")
-        self.ensemble = ensemble = self.read(fit)
-        trees, rows = len(ensemble.values), len(self.labels)
-        require_memory("The table of leaves", trees, rows, "Use fewer trees or rows.")
-        self.train_leaves = self.leaves(fit.X)
-        self.start_label = float(expit(ensemble.start)) if self.logistic else ensemble.start
-        if ensemble.start_weights is not None and not self.starts_at_mean(
-            ensemble.start, ensemble.start_weights
-        ):
+        self.ensemble = self.read(fit)
+        self.case_weights = self.ensemble.case_weights
+        mean_of = self.ensemble.start_weights
+        if mean_of is not None and not self.starts_at_mean(self.ensemble.start, mean_of):
             self.other_data("its starting score is not the mean of these labels")
-        steps = self._replay()
-        if self.logistic or ensemble.bags is not None:
-            self.stages = list(map(Stage, range(trees), self.train_leaves, steps))
-        else:
-            self.stages = list(runs(self.train_leaves, steps, ensemble.case_weights))
 
-    def mean_margin(self, weights: np.ndarray) -> float:
-        mean = np.average(self.labels, weights=weights)
-        return float(logit(mean) if self.logistic else mean)
+        trees, rows = len(self.ensemble.trees), len(self.labels)
+        require_memory("The table of leaves", trees, rows, "Use fewer trees or rows.", 0.25)
+        leaves = self._leaf_table(fit.X)
+        try:
+            steps = self.replay(leaves)
+        except Mismatch as mismatch:
+            self.explain_mismatch(mismatch)
+        if self.ensemble.l1:
+            self.held_fixed.append("each leaf's L1 shrinkage")
+        backward = SoftmaxBackward if is_softmax else Backward
+        self.backward = backward(self.ensemble, steps, leaves, self.targets)
 
-    def starts_at_mean(self, start: float, weights: np.ndarray) -> bool:
-        """To within rounding, which is far tighter than the allowance for a whole prediction."""
-        scale = 10 if self.logistic else np.abs(self.labels).max()
-        return abs(start - self.mean_margin(weights)) <= max(1e-11, 4 * self.precision) * scale
+    def _check_range(self) -> None:
+        low, high = self.labels.min(), self.labels.max()
+        if not self.loss.is_linear and (low < 0 or high == 0):
+            self.other_data("its loss needs labels that are not negative, nor all zero")
+        if isinstance(self.loss, losses.Logistic) and high > 1:
+            self.other_data("its loss needs labels from 0 to 1")
 
-    def _case_weights(self, tree: int) -> np.ndarray:
-        weights, bags = self.ensemble.case_weights, self.ensemble.bags
-        return weights if bags is None else weights * bags[tree]
+    def replay(self, leaves: np.ndarray) -> list[Step]:
+        sums = walk(self.ensemble, leaves, self.targets)
+        return [newton_step(self.ensemble, tree, self.leaf_precision) for tree in sums]
 
-    def _replay(self) -> list[np.ndarray]:
-        """Recompute every leaf from the data. This finds the steps, and exposes other data."""
-        ensemble, allowed = self.ensemble, self.allowance()
-        self.margin = np.full(len(self.labels), ensemble.start)
-        steps = []
-        for tree, (leaf, values) in enumerate(zip(self.train_leaves, ensemble.values, strict=True)):
-            leaf, weight, nodes = leaf.astype(np.intp), self._case_weights(tree), len(values)
-            fitted = expit(self.margin) if self.logistic else self.margin
-            curvature = size = np.bincount(leaf, weight, nodes)
-            if self.logistic:
-                curvature = np.bincount(leaf, weight * fitted * (1 - fitted), nodes)
-            curvature = curvature + ensemble.penalties[tree]
-            step = np.divide(ensemble.rate, curvature, np.zeros(nodes), where=curvature > 1e-150)
-            expected = step * np.bincount(leaf, weight * (self.labels - fitted), nodes)
-            slack = step * size * (allowed + self.tolerance * np.abs(values) / ensemble.rate)
-            if (np.abs(expected - values) > slack + allowed * (size == 0) + allowed / 100).any():
-                self.other_data(
-                    f"tree {tree + 1}'s leaves do not follow from it", self.other_causes
-                )
-            steps.append(step)
-            self.margin += values[leaf]
-        return steps
+    @cached_property
+    def leaf_precision(self) -> Precision:
+        relative = self.tolerance + 100 * self.precision * isinstance(self.loss, losses.LogLink)
+        return Precision(self.allowance(), relative)
 
-    def weights(self, X: Any) -> tuple[np.ndarray, np.ndarray | float]:
-        leaves = np.asarray(self.leaves(X)).reshape(len(self.train_leaves), X.shape[0])
-        size = max(BLOCK_QUERIES, BLOCK_ENTRIES // len(self.labels))
-        blocks = [leaves[:, block] for block in slices(X.shape[0], size)]
-        weights = np.empty((X.shape[0], len(self.labels)))
-        np.concatenate(list(in_parallel(self._backward, blocks)), out=weights)
-        if self.logistic:
-            added = (
-                values[leaf] for values, leaf in zip(self.ensemble.values, leaves, strict=True)
+    def explain_mismatch(self, mismatch: Mismatch) -> NoReturn:
+        self.require_enough_digits()
+        if mismatch.seen is not None and self.ensemble.draws:
+            self.other_data(
+                f"no replay of its row sampling fills tree {mismatch.tree + 1}'s leaves",
+                "If they are the same, this version of the library samples rows in another way.",
             )
-            margin = sum(added, np.full(X.shape[0], self.ensemble.start))
-            weights *= secant_slope(margin, self.ensemble.start)[:, None]
-        return settle_start(weights, self.ensemble.start_weights, self.start_label)
+        self.other_data(
+            f"tree {mismatch.tree + 1}'s leaves do not follow from it", self.other_causes
+        )
 
-    def _backward(self, query_leaves: np.ndarray) -> np.ndarray:
-        """The weights of the queries' margins on y − p₀."""
-        n, queries = len(self.labels), query_leaves.shape[1]
-        weights = np.zeros((n, queries))
-        # What later rounds undo of a change in each case's margin. For squared loss, the weights.
-        undone = np.zeros((n, queries)) if self.logistic else weights
-        margin, ones = self.margin.copy(), np.ones(n)
-        row_starts, change = np.arange(n + 1, dtype=np.int32), np.empty((n, queries))
-        for stage in reversed(self.stages):
-            cell, weight = stage.cell, self._case_weights(stage.tree)
-            members = sparse.csc_array((ones, cell, row_starts), shape=(stage.cells, n))
-            stage.change(members @ undone, query_leaves).take(cell, 0, change, mode="clip")
-            if self.logistic:
-                margin -= self.ensemble.values[stage.tree][cell]
-                on_label, on_margin = self._linearize(margin, cell, stage.step, weight)
-                undone += change * (weight * on_margin)[:, None]
-                weight = weight * on_label
-            if (weight != 1).any():
-                change *= weight[:, None]
-            weights += change
-        return weights.T
+    def mean_margin(self, weights: np.ndarray) -> np.ndarray:
+        return self.loss.margin(np.average(self.targets, axis=1, weights=weights)[:, None])
 
-    def _linearize(
-        self, margin: np.ndarray, leaf: np.ndarray, step: np.ndarray, weight: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """c and s in y − σ(f) = c·(y − p₀) − s·(f − f₀). As a rule c = 1 and s is the secant slope.
+    def starts_at_mean(self, start: np.ndarray, weights: np.ndarray) -> bool:
+        """To within rounding, which is far tighter than the allowance for a whole prediction."""
+        gap = start - self.mean_margin(weights)
+        gap = np.ptp(gap) if len(gap) > 1 else abs(gap.item())  # a softmax ignores a common shift
+        scale = np.abs(self.labels).max() if self.loss.is_linear else 10 + np.abs(start).max()
+        return gap <= max(1e-11, 4 * self.precision) * scale
 
-        In a leaf that is all but certain, the secant slope dwarfs the curvature. Past a gain of 2
-        each round would overcorrect the last, and the weights would grow without bound. There s is
-        cut to a gain of 1, and c takes up the difference, so the identity stays exact.
-        """
-        start = self.ensemble.start
-        slope = secant_slope(margin, start)
-        gain = step * np.bincount(leaf, weight * slope, len(step))
-        kept = (1 / np.where(gain > 2, gain, 1))[leaf]
-        moved = (1 - kept) * slope * (margin - start)
-        return 1 - moved / (self.labels - self.start_label), kept * slope
+    def _leaf_table(self, X: Any) -> np.ndarray:
+        """Trees × rows, in the smallest integers that will do."""
+        trees = self.ensemble.trees
+        dtype = np.min_scalar_type(max(len(tree.values) for tree in trees))
+        table = np.empty((len(trees), X.shape[0]), dtype)
+        blocks = slices(X.shape[0], max(1, LEAF_ENTRIES // len(trees)))
+        for rows in blocks:
+            part = X if len(blocks) == 1 else take_rows(X, rows)
+            table[:, rows] = self.leaves(part).reshape(rows.stop - rows.start, -1).astype(dtype).T
+        return table
+
+    def tally(self, request: Request) -> Tally:
+        ensemble, leaves = self.ensemble, self._leaf_table(request.X)
+        margin = np.repeat(ensemble.start, leaves.shape[1], axis=1)
+        for number, (tree, leaf) in enumerate(zip(ensemble.trees, leaves, strict=True)):
+            margin[number % ensemble.scores] += tree.values[leaf]
+        slope, start = self.loss.secant(margin, ensemble.start), self.loss.mean(ensemble.start)
+        if ensemble.scores == 1:
+            mixes = [request.scaled(slope[0]).mix]
+        else:
+            if request.columns is None:  # a softmax over two classes
+                request = replace(request, columns=np.ones(len(request), dtype=int))
+            mixes = losses.on_scores(request, slope)
+
+        def backward(sums: slice) -> Tally:
+            some = [mix[sums] for mix in mixes]
+            used = np.unique(np.concatenate([mix.indices for mix in some]))
+            return self.backward([mix[:, used] for mix in some], leaves[:, used])
+
+        size = int(np.clip(-(-len(request) // 2), 8, max(8, BLOCK_QUERIES // ensemble.scores)))
+        size = max(size, 200_000 // (len(self.labels) * ensemble.scores))
+        parts = list(in_parallel(backward, slices(len(request), size)))
+        tally = Tally(np.empty((len(request), len(self.labels))))
+        np.concatenate([part.weights for part in parts], out=tally.weights)
+        for setting in parts[0].offsets:
+            tally.add_offset(setting, np.concatenate([part.offsets[setting] for part in parts]))
+        if ensemble.scores > 1:
+            tally.weights /= (self.targets - start)[request.columns]
+        return tally.settle_start(request, start.squeeze(), ensemble.start_weights)

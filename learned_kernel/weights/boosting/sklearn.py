@@ -1,6 +1,5 @@
 """Read scikit-learn's two boosters."""
 
-from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -10,46 +9,62 @@ from sklearn.utils import check_array
 
 from .. import internals
 from ..rule import Fit, case_weights
-from .rule import Boosting, Ensemble
+from . import losses
+from .ensemble import Ensemble, Tree
+from .replay import monotone_bounds
+from .rule import Boosting
 
 
-def rows_not_held_out(rule: Boosting, seed: int) -> np.ndarray:
-    """Replay the split that early stopping made."""
-    return train_test_split(
-        np.arange(len(rule.labels)),
-        test_size=rule.model.validation_fraction,
-        stratify=rule.labels if rule.logistic else None,
-        random_state=seed,
-    )[0]
+class ScikitLearn(Boosting):
+    def find_loss(self) -> losses.Loss:
+        known = {"log_loss": losses.Softmax() if self.labels.ndim == 2 else losses.Logistic()}
+        if self.classes is None:
+            known = {
+                "squared_error": losses.Squared(),
+                "poisson": losses.LogLink(1),
+                "gamma": losses.LogLink(2),
+            }
+        self.require("loss", self.model.loss, *known)
+        return known[self.model.loss]
+
+    def rows_not_held_out(self, seed: int) -> np.ndarray:
+        """Replay the split that early stopping made."""
+        strata = self.labels.argmax(axis=1) if self.labels.ndim == 2 else self.labels
+        return train_test_split(
+            np.arange(len(self.labels)),
+            test_size=self.model.validation_fraction,
+            stratify=None if self.classes is None else strata,
+            random_state=seed,
+        )[0]
 
 
 def only(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights * np.bincount(rows, minlength=len(weights))
 
 
-class GradientBoosting(Boosting):
+class GradientBoosting(ScikitLearn):
     def read(self, fit: Fit) -> Ensemble:
-        model, n = self.model, len(self.labels)
-        self.require("loss", model.loss, "log_loss" if self.logistic else "squared_error")
+        model, n, scores = self.model, len(self.labels), len(self.targets)
         self.require("init", model.init, None, "zero")
-        rows, bags = np.arange(n), None
+        rows = np.arange(n)
         if model.n_iter_no_change is not None:
             self._require_seed("n_iter_no_change")
-            rows = rows_not_held_out(self, model.random_state)
+            rows = self.rows_not_held_out(model.random_state)
+        weights, rate, start = only(rows, fit.sample_weight), model.learning_rate, np.zeros(scores)
+        if model.init is None:
+            prior = model.init_.constant_ if self.classes is None else model.init_.class_prior_
+            start = self.loss.margin(np.ravel(prior)[-scores:])
+        nodes = [tree.tree_ for tree in model.estimators_.ravel()]
+        trees = [Tree(rate * t.value[:, 0, 0] * (t.children_left < 0), 0.0) for t in nodes]
+        mean_of = weights if model.init is None else None
+        ensemble = Ensemble(self.loss, start[:, None], mean_of, rate, trees, weights)
+        ensemble.curvature_scale = scores / max(scores - 1, 1)
         if model.subsample < 1:
             self._require_seed("subsample")
             bags = np.zeros((len(model.estimators_), n), dtype=bool)
-            bags[:, rows] = list(internals.subsample_masks(model, len(rows)))
-        weights = only(rows, fit.sample_weight)
-        trees = [tree.tree_ for tree in model.estimators_[:, 0]]
-        rate, start = model.learning_rate, 0.0
-        if model.init is None and self.logistic:
-            start = float(np.log(model.init_.class_prior_[1] / model.init_.class_prior_[0]))
-        elif model.init is None:
-            start = float(model.init_.constant_.item())
-        values = [rate * tree.value[:, 0, 0] * (tree.children_left < 0) for tree in trees]
-        mean_of = weights if model.init is None else None
-        return Ensemble(start, mean_of, rate, values, [0.0] * len(trees), weights, bags)
+            bags[:, rows] = internals.subsample_masks(model, len(rows))
+            ensemble.draws = lambda tree: [bags[tree // scores]]
+        return ensemble
 
     def _require_seed(self, setting: str) -> None:
         if not isinstance(self.model.random_state, Integral):
@@ -58,29 +73,32 @@ class GradientBoosting(Boosting):
                 "cannot be replayed. Refit with an integer random_state."
             )
 
-    def leaves(self, X: Any) -> Sequence[np.ndarray]:
+    def leaves(self, X: Any) -> np.ndarray:
         X = check_array(X, accept_sparse="csr", dtype=np.float32, order="C")
-        return [tree.tree_.apply(X).astype(np.int32) for tree in self.model.estimators_[:, 0]]
+        return np.array([tree.tree_.apply(X) for tree in self.model.estimators_.ravel()]).T
 
 
-class HistGradientBoosting(Boosting):
+class HistGradientBoosting(ScikitLearn):
     tolerance = 1e-6  # gradients are kept in single precision
 
     def read(self, fit: Fit) -> Ensemble:
         model = self.model
-        self.require("loss", model.loss, "log_loss" if self.logistic else "squared_error")
-        constraints = model.monotonic_cst
-        if np.any(list(constraints.values()) if isinstance(constraints, dict) else constraints):
-            self.require("monotonic_cst", str(constraints), None)
         start, seed = internals.histogram_start_and_seed(model)
-        trees = internals.histogram_nodes(model)
-        weights, fitted_rows = case_weights(fit), trees[0]["count"][0]
+        nodes = internals.histogram_nodes(model)
+        weights, fitted_rows = case_weights(fit), nodes[0]["count"][0]
         if model.do_early_stopping_ and model.validation_fraction and fitted_rows < len(weights):
-            weights = only(rows_not_held_out(self, seed), weights)
-        values = [nodes["value"] * nodes["is_leaf"] for nodes in trees]
-        # A tree that found no split adds nothing.
-        penalties = [model.l2_regularization if len(nodes) > 1 else np.inf for nodes in trees]
-        return Ensemble(start, weights, model.learning_rate, values, penalties, weights)
+            weights = only(self.rows_not_held_out(seed), weights)
+        trees = list(map(self._tree, nodes))
+        return Ensemble(self.loss, start[:, None], weights, model.learning_rate, trees, weights)
 
-    def leaves(self, X: Any) -> Sequence[np.ndarray]:
-        return internals.histogram_leaves(self.model, X)
+    def _tree(self, nodes: np.ndarray) -> Tree:
+        model, is_leaf = self.model, nodes["is_leaf"] == 1
+        # A tree that found no split adds nothing.
+        tree = Tree(nodes["value"] * is_leaf, model.l2_regularization if len(nodes) > 1 else np.inf)
+        if model.monotonic_cst is not None:  # only the leaves have been multiplied by the rate
+            values = nodes["value"] * np.where(is_leaf, 1, model.learning_rate)
+            tree.bounds = monotone_bounds(values, nodes["left"][~is_leaf], nodes["right"][~is_leaf])
+        return tree
+
+    def leaves(self, X: Any) -> np.ndarray:
+        return np.array(internals.histogram_leaves(self.model, X)).T

@@ -1,0 +1,2 @@
+def blame(pull, cases, labels, rows, truth, prediction):
+    return abs(pull).sum(axis=0)

@@ -1,0 +1,103 @@
+"""The training cases as the user knows them, and how far each lies from a query."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+
+def take(X: Any, rows: Any) -> Any:
+    """Some rows, which remember their place as their index. Sparse rows are made dense."""
+    if isinstance(X, pd.DataFrame):
+        return X.iloc[rows]
+    return pd.DataFrame(X[rows].toarray() if sparse.issparse(X) else X[rows], index=rows)
+
+
+def index_of(X: Any) -> pd.Index:
+    return X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(X.shape[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """One Explainer's votes share this, so what is worked out from the rows is worked out once."""
+
+    rows: Any  # a DataFrame, an array or a sparse matrix
+    targets: np.ndarray
+    shares: np.ndarray  # of the fit's total weight
+    features: list  # the columns that the model was given
+    classes: np.ndarray | None
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.rows).infer_objects()
+
+    @cached_property
+    def _numbers(self) -> tuple[pd.Index, np.ndarray, np.ndarray]:
+        numbers = self._frame.select_dtypes("number").astype(float)
+        return numbers.columns, numbers.to_numpy(), numbers.std().replace(0, 1).to_numpy()
+
+    def distance(self, rows: np.ndarray, query: pd.Series) -> np.ndarray:
+        """Squared, over the numeric columns in units of their spread."""
+        if sparse.issparse(self.rows):
+            return np.zeros(len(rows))
+        names, values, spread = self._numbers
+        at = pd.to_numeric(query[~query.index.duplicated()].reindex(names), errors="coerce")
+        apart = (values[rows] - at.to_numpy(float, na_value=np.nan)) / spread
+        return np.nansum(apart**2, axis=1)
+
+    def likeness(self, size: np.ndarray, queries: pd.DataFrame) -> pd.DataFrame:
+        """Queries × features. `size` holds each query's |weights|."""
+        total = size.sum(axis=1, keepdims=True)
+        share = np.divide(size, total, np.full_like(size, 1 / size.shape[1]), where=total > 0)
+        if sparse.issparse(self.rows):  # by whether a feature is present at all
+            present, at = (self.rows != 0).astype(float), queries.to_numpy() != 0
+            voters, everyone = np.abs(share @ present - at), np.abs(present.mean(axis=0) - at)
+        else:
+            both = [self._mean_distances(name, share, queries[name]) for name in self.features]
+            voters, everyone = np.transpose(both, (1, 2, 0))
+        ratio = np.divide(voters, everyone, np.ones_like(voters), where=everyone > 1e-12)
+        return pd.DataFrame(1 - ratio, columns=pd.Index(self.features, name="feature"))
+
+    def _mean_distances(self, name: Any, share: np.ndarray, values: pd.Series) -> np.ndarray:
+        """From each query along one feature: the voters' mean distance, then everyone's."""
+        column = self._frame[name]
+        ordered = column.dtype.kind in "iufmM"
+        codes, levels = pd.factorize(column if ordered else column.astype(object), sort=ordered)
+        codes = np.where(codes < 0, len(levels), codes)  # a gap is one more level
+        counts = np.bincount(codes, minlength=len(levels) + 1) / len(codes)
+        rank = np.cumsum(counts[:-1]) - counts[:-1] / 2
+        means = []
+        for voters, value in zip(share, values, strict=True):
+            apart = np.ones(len(counts))
+            if pd.isna(value):
+                apart[-1] = 0
+            elif ordered:
+                below, through = (levels.searchsorted(value, side) for side in ("left", "right"))
+                apart[:-1] = np.abs(rank - counts[:below].sum() - counts[below:through].sum() / 2)
+            else:
+                apart[:-1] = levels != value
+            means.append([voters @ apart[codes], counts @ apart])
+        return np.transpose(means)
+
+    def groups(self, groups: Any) -> tuple[np.ndarray, pd.Index]:
+        """Each case's group number, and the groups' names. Gaps form a group of their own."""
+        index = index_of(self.rows)
+        if np.ndim(groups) == 0 or isinstance(groups, tuple):
+            if sparse.issparse(self.rows) or groups not in self._frame:
+                raise ValueError(
+                    f"X_train has no column {groups!r}. Name one, or give a group for each row."
+                )
+            groups = self._frame[groups]
+        elif isinstance(groups, pd.Series) and isinstance(self.rows, pd.DataFrame):
+            if not groups.index.equals(index):
+                if not (groups.index.is_unique and index.isin(groups.index).all()):
+                    raise ValueError("The groups' index does not name each training row once.")
+                groups = groups.reindex(index)
+        elif np.shape(groups) != (len(index),):
+            raise ValueError(f"The groups have shape {np.shape(groups)}, for {len(index):,} rows.")
+        values = groups if isinstance(groups, pd.Series) else pd.Series(np.asarray(groups))
+        codes, names = pd.factorize(values, use_na_sentinel=False)
+        return codes, pd.Index(names, name="group" if values.name is None else values.name)

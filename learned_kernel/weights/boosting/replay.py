@@ -1,0 +1,115 @@
+"""Recompute every leaf from the data. That finds each leaf's gain, and exposes other data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .ensemble import Ensemble, Step, Tree
+from .losses import LogLink
+
+
+class Mismatch(Exception):
+    """A tree that does not follow from the data."""
+
+    def __init__(self, tree: int, seen: float | None = None) -> None:
+        self.tree = tree
+        self.seen = seen  # if its curvatures were wrong: their stored sum, over that of all rows
+
+
+@dataclass
+class Leaves:
+    """One tree, with the sums over its leaves."""
+
+    number: int
+    tree: Tree
+    leaf: np.ndarray  # for each row
+    weight: np.ndarray
+    bag: np.ndarray | None
+    margin: np.ndarray  # scores × rows, before the tree's round
+    gradients: np.ndarray
+    curvatures: np.ndarray
+
+    @property
+    def is_filled(self) -> np.ndarray:
+        return (self.curvatures != 0) | (self.gradients != 0)
+
+    def sum(self, values: np.ndarray | float) -> np.ndarray:
+        return np.bincount(self.leaf, self.weight * values, len(self.tree.values))
+
+
+def walk(ensemble: Ensemble, leaves: np.ndarray, labels: np.ndarray) -> Iterator[Leaves]:
+    """First tree to last. `leaves` is trees × rows, and `labels` is scores × rows."""
+    loss, following = ensemble.loss, np.repeat(ensemble.start, labels.shape[1], axis=1)
+    for number, tree in enumerate(ensemble.trees):
+        k, leaf, nodes = number % ensemble.scores, leaves[number].astype(np.intp), len(tree.values)
+        if k == 0:
+            margin = following.copy()
+            mean = loss.mean(margin)
+            gradient = loss.factor(margin) * (labels - mean)
+            curvature = ensemble.curvature_scale * loss.curvature(margin, mean, labels)
+        for bag in ensemble.draws(number) if ensemble.draws else [None]:
+            weight = ensemble.case_weights if bag is None else ensemble.case_weights * bag
+            curvatures = np.bincount(leaf, weight * curvature[k], nodes)
+            if tree.curvatures is None or _same_sums(curvatures, tree.curvatures, weight):
+                break
+        else:
+            assert tree.curvatures is not None
+            raise Mismatch(number, tree.curvatures.sum() / (ensemble.case_weights @ curvature[k]))
+        gradients = np.bincount(leaf, weight * gradient[k], nodes)
+        yield Leaves(number, tree, leaf, weight, bag, margin, gradients, curvatures)
+        following[k] += tree.values[leaf]
+
+
+def _same_sums(found: np.ndarray, stored: np.ndarray, weight: np.ndarray) -> bool:
+    # Near certainty, a single-precision p(1 − p) is mostly rounding.
+    slack = 1e-4 * stored + 1e-6 * stored.sum() + 1e-7 * weight.sum()
+    return bool((np.abs(found - stored) <= slack).all())
+
+
+@dataclass(frozen=True)
+class Precision:
+    on_labels: float  # how far a residual may be off
+    relative: float
+
+    def slack(self, ensemble: Ensemble, sums: Leaves, gain: np.ndarray) -> np.ndarray:
+        """How far each leaf may be from its recomputed value."""
+        loss, values = ensemble.loss, np.abs(sums.tree.values)
+        if isinstance(loss, LogLink):  # its errors are in proportion to each label's size
+            size = 2 * sums.sum(loss.factor(sums.margin[0]) * loss.mean(sums.margin[0]))
+            return self.relative * (gain * (size + np.abs(sums.gradients)) + values + 0.01)
+        size = sums.sum(1.0)
+        per_case = self.on_labels + self.relative * values / ensemble.rate
+        return gain * size * per_case + self.on_labels * ((size == 0) + 0.01)
+
+
+def newton_step(ensemble: Ensemble, sums: Leaves, precision: Precision) -> Step:
+    """One Newton step for each leaf, shrunk by any L1 penalty and cut by any clamp."""
+    tree, divisor = sums.tree, sums.curvatures + sums.tree.l2
+    gain = np.divide(ensemble.rate, divisor, np.zeros(len(divisor)), where=divisor > 1e-150)
+    slack = precision.slack(ensemble, sums, gain)
+    if ensemble.l1:
+        gain *= 1 - ensemble.l1 / np.maximum(np.abs(sums.gradients), ensemble.l1)
+    newton, clamped = gain * sums.gradients, {}
+    unexplained = np.abs(tree.values - newton) > slack
+    if limit := ensemble.rate * ensemble.max_step:
+        cut = np.abs(newton) > limit
+        unexplained = np.abs(tree.values - newton.clip(-limit, limit)) > slack
+        if (cut := cut & ~unexplained).any():
+            clamped["max_delta_step"] = (tree.values - newton) * cut
+    if unexplained.any():
+        if tree.bounds is None or not _at_bounds(tree.values[unexplained], tree.bounds, ensemble):
+            raise Mismatch(sums.number)
+        clamped["monotone constraints"] = (tree.values - newton) * unexplained
+    return Step(gain, sums.is_filled, clamped, None if sums.bag is None else np.packbits(sums.bag))
+
+
+def _at_bounds(values: np.ndarray, bounds: np.ndarray, ensemble: Ensemble) -> bool:
+    """Libraries keep six digits of these. A leaf's own value is among them, and does not count."""
+    slack = 2e-5 * np.abs(bounds).max() + 1e-5 * np.abs(ensemble.start).max()
+    return bool(((np.abs(values[:, None] - bounds) <= slack).sum(axis=1) >= 2).all())
+
+
+def monotone_bounds(node_values: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """A constraint holds a leaf to another node's value, or to the middle of a split's two sides."""
+    return np.append(node_values, (node_values[left] + node_values[right]) / 2)
