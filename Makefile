@@ -7,11 +7,11 @@ COLAB := .venv-colab/.ready
 BIN := .venv/bin
 
 # What a user types reaches the scripts through the environment, so no shell or make expands it.
-TYPED := DATA TARGET OUT ROWS IDS ID_COLUMN DROP TEXT TASK SHEET ENCODING DECIMAL DAYFIRST REPO BRANCH
-unexport $(TYPED)
-$(foreach name,$(TYPED),$(eval export LK_$(name) := $$(if $$(findstring command,$$(origin $(name))),$$(value $(name)))))
+TYPED := $(filter-out PYTHON,$(foreach name,$(.VARIABLES),$(if $(findstring command,$(origin $(name))),$(name))))
+unexport $(TYPED) TYPED
+$(foreach name,$(TYPED),$(eval export LK_$(name) := $$(value $(name))))
 
-.PHONY: help lab notebooks refresh report test lint test-colab test-browser test-install bench animation badges
+.PHONY: help lab notebooks refresh report handouts test test-sweeps lint test-colab test-browser test-install bench animation badges
 
 help:
 	@grep -E '^[a-z-]+:.*## ' Makefile | sed 's/:.*## /\t/' | expand -t 14
@@ -27,16 +27,21 @@ refresh: $(LAB) ## Renew the outputs of the committed notebooks
 	$(BIN)/python scripts/notebooks.py refresh
 
 report: $(LAB) ## Explain a table: make report DATA=file TARGET=column
-	@$(BIN)/python scripts/report.py --data="$$LK_DATA" --target="$$LK_TARGET" --out="$$LK_OUT" \
-		--rows="$$LK_ROWS" --ids="$$LK_IDS" --id_column="$$LK_ID_COLUMN" --drop="$$LK_DROP" \
-		--text="$$LK_TEXT" --task="$$LK_TASK" --sheet="$$LK_SHEET" --encoding="$$LK_ENCODING" \
-		--decimal="$$LK_DECIMAL" --dayfirst="$$LK_DAYFIRST"
+	@$(BIN)/python scripts/report.py
 
-run-tests = TQDM_DISABLE=1 $(1)/python -m pytest -m "not browser and not install" \
-	--nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg tests notebooks
+handouts: $(LAB) ## Write copies of the notebooks that carry the package, under build/handouts/
+	$(BIN)/python scripts/handouts.py
 
-test: lint ## Lint, types, unit and property tests, nbval and papermill
-	$(call run-tests,$(BIN))
+# Two workers with one thread each are quicker than one with two. A file stays on one worker.
+run-tests = TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(1)/python -m pytest -n 2 --dist loadgroup $(2)
+QUICK := -m "not sweep and not browser and not install" --nbval --nbval-current-env \
+	--nbval-sanitize-with tests/nbval.cfg tests notebooks
+
+test: lint ## Lint, types, unit and property tests, and the notebooks' saved outputs
+	$(call run-tests,$(BIN),$(QUICK))
+
+test-sweeps: $(DEV) ## The notebooks on other parameters, with every cell run twice, and solutions
+	$(call run-tests,$(BIN),-m sweep)
 
 lint: $(DEV) ## ruff and mypy
 	$(BIN)/ruff check .
@@ -44,16 +49,16 @@ lint: $(DEV) ## ruff and mypy
 	$(BIN)/mypy
 
 test-colab: $(COLAB) ## The tests and notebooks under Colab's versions
-	$(call run-tests,.venv-colab/bin)
+	$(call run-tests,.venv-colab/bin,$(QUICK))
 
 test-browser: $(DEV) ## Drag every slider in JupyterLab; needs Chromium on PATH
 	$(BIN)/python -m pytest -m browser
 
-test-install: $(DEV) ## Install from a wheel and from git into clean environments, and run there
+test-install: $(DEV) ## Install from a handout and from git into clean environments, and run there
 	$(BIN)/python -m pytest -m install
 
-bench: $(BENCH) ## Speed, memory and accuracy against peers; ONLY=name runs one group
-	$(BIN)/python benchmarks/run.py $(ONLY)
+bench: $(BENCH) ## Speed, memory and accuracy against peers; ONLY=group, TABLES=folder
+	$(BIN)/python benchmarks/run.py $$LK_ONLY
 
 animation: $(DEV) ## Record the README's animation from a real drag
 	$(BIN)/python scripts/animation.py

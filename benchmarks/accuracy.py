@@ -1,78 +1,57 @@
-"""LearnedKernelRegressor at its defaults, against boosting and ridge."""
+"""LearnedKernelRegressor at its defaults, on California and on many rows."""
 
+import pickle
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from lightgbm import LGBMRegressor
 from measure import Row, isolated, timed
-from sklearn.datasets import load_diabetes, make_friedman1
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import RidgeCV
+from sklearn.datasets import make_friedman1
 from sklearn.metrics import root_mean_squared_error as rmse
-from sklearn.model_selection import train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import learned_kernel as lk
 
 
-def _learned(seed: int) -> tuple[float, float, float]:
+def _learned(seed: int) -> str:
     data, model = lk.load_california(seed), lk.LearnedKernelRegressor()
     seconds, _ = timed(lambda: model.fit(data.X_train, data.y_train))
     mean, std = model.predict(data.X_test, return_std=True)
-    return seconds, rmse(data.y_test, mean), np.mean(np.abs(mean - data.y_test) < 1.96 * std)
+    covered = np.mean(np.abs(mean - data.y_test) < 1.96 * std)
+    explain = lk.Explainer(model, data.X_train, data.y_train)
+    one, hundred = (timed(partial(explain, data.X_test[:count]))[0] for count in (1, 100))
+    return (
+        f"RMSE {rmse(data.y_test, mean):.3f}; coverage {covered:.1%}; fit {seconds:.0f} s; one vote "
+        f"{one:.2f} s; 100 votes {hundred:.1f} s; pickle {len(pickle.dumps(model)) / 1e6:.1f} MB"
+    )
 
 
 def california() -> Iterator[Row]:
     peer = LGBMRegressor(
         n_estimators=2000, learning_rate=0.03, num_leaves=63, colsample_bytree=0.6, verbose=-1
     )
-    for seed in range(5):
+    for seed in range(3):
         data = lk.load_california(seed)
-        peer_seconds, _ = timed(partial(peer.fit, data.X_train, data.y_train))
-        peer_error = rmse(data.y_test, peer.predict(data.X_test))
-        (seconds, error, covered), memory = isolated(_learned, seed)
-        yield (
-            f"Split seed {seed}",
-            (
-                f"RMSE {error:.3f} against LightGBM's {peer_error:.3f}; "
-                f"coverage {covered:.1%}; {seconds:.0f} s "
-                f"({seconds / peer_seconds:.1f}× its time), {memory:.2f} GB"
-            ),
-        )
+        for name, model in (("LightGBM", peer), ("plain", lk.LearnedKernelRegressor("laplace"))):
+            seconds, _ = timed(partial(model.fit, data.X_train, data.y_train))
+            error = rmse(data.y_test, model.predict(data.X_test))
+            yield f"Split seed {seed}, {name}", f"RMSE {error:.3f}; fit {seconds:.1f} s"
+        result, memory = isolated(_learned, seed)
+        yield f"Split seed {seed}, rulers", f"{result}; {memory:.2f} GB"
 
 
-def _tables() -> Iterator[tuple[Any, ...]]:
-    from plotnine.data import diamonds, mpg, txhousing
-    from statsmodels.datasets import fair, randhie
-
-    yield "Diabetes (scikit-learn)", *load_diabetes(return_X_y=True)
-    yield "Friedman 1 (scikit-learn, synthetic)", *make_friedman1(2000, noise=1, random_state=0)
-    for name, table, target in [
-        ("Highway mileage (plotnine)", mpg.drop(columns=["cty", "model"]), "hwy"),
-        ("Texas house prices (plotnine)", txhousing.drop(columns="volume").dropna(), "median"),
-        ("Diamond prices (plotnine, sampled)", diamonds.sample(15_000, random_state=0), "price"),
-        ("Doctor visits (statsmodels)", randhie.load_pandas().data, "mdvis"),
-        ("Affairs (statsmodels)", fair.load_pandas().data, "affairs"),
-    ]:
-        yield name, pd.get_dummies(table.drop(columns=target), dtype=float), table[target]
+def _many(rows: int) -> str:
+    X, y = make_friedman1(rows + 5000, noise=1, random_state=0)
+    results = []
+    for model in (
+        lk.LearnedKernelRegressor(),
+        LGBMRegressor(n_estimators=2000, learning_rate=0.03, verbose=-1),
+    ):
+        seconds, _ = timed(partial(model.fit, X[:rows], y[:rows]))
+        results.append(f"RMSE {rmse(y[rows:], model.predict(X[rows:])):.3f} in {seconds:.0f} s")
+    return ", against LightGBM's ".join(results)
 
 
-def other_tables() -> Iterator[Row]:
-    models = {
-        "learned": lk.LearnedKernelRegressor(),
-        "boosting": HistGradientBoostingRegressor(random_state=0),
-        "ridge": make_pipeline(StandardScaler(), RidgeCV(np.logspace(-2, 4, 13))),
-    }
-    for name, X, y in _tables():
-        X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.2, random_state=0)
-        errors = {
-            key: rmse(y_test, m.fit(X_train, y_train).predict(X_test)) for key, m in models.items()
-        }
-        ranked = ", ".join(
-            f"{key} {errors[key]:,.5g}" for key in sorted(errors, key=errors.__getitem__)
-        )
-        yield f"{name}, {X.shape[0]:,} × {X.shape[1]}", ranked
+def many_rows() -> Iterator[Row]:
+    result, memory = isolated(_many, 100_000)
+    yield "Friedman 1, 100,000 rows, noise 1", f"{result}; {memory:.1f} GB"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import psutil
 from measure import Row, median_time, timed
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.linear_model import Ridge
@@ -16,7 +17,18 @@ from sklearn.tree import DecisionTreeRegressor
 
 import learned_kernel as lk
 from learned_kernel import fields, plots
-from learned_kernel.explorers import FacesExplorer, GeometryExplorer, ScalesExplorer
+from learned_kernel.explorers import (
+    BlameExplorer,
+    CasesExplorer,
+    CurvesExplorer,
+    CutsExplorer,
+    DepthExplorer,
+    FacesExplorer,
+    GeometryExplorer,
+    ScalesExplorer,
+    VotesExplorer,
+)
+from learned_kernel.own_data import Casebook, fit_models, understand
 
 SCALES, RIDGES = np.geomspace(0.5, 12, 9), np.geomspace(2e-5, 2, 9)
 
@@ -80,7 +92,7 @@ def panels() -> Iterator[Row]:
     raw = lk.load_california()
     first, peer = GeometryExplorer(raw), median_time(partial(refit_chapter_1, raw))
     moves: dict[str, Any] = {
-        "k": first.controls["k"].options[1::6],
+        "k": first.controls["k"].stops[1::6].tolist(),
         "depth": [1, 2, 3, 4, 5, 7, 8, 9, 10, 11, 12],
         "ridge": np.geomspace(0.02, 1e6, 15),
         "query": range(100, 4000, 200),
@@ -112,7 +124,41 @@ def panels() -> Iterator[Row]:
             against(per_move(second, name, values), peers.get(name, peer)),
         )
 
+    for title, panel, moves in _later_panels(raw):
+        for name, values in moves.items():
+            yield f"{title}, {name}", f"{1e3 * per_move(panel, name, values):.0f} ms"
+
+
+def _later_panels(raw: Any) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    for rows in (36, 300):
+        few = raw.sample(rows, seed=1)
+        curves = CurvesExplorer(few.X_train["MedInc"].to_numpy(), few.y_train.to_numpy(), 2, 0.1, 6)
+        moves = {"length_scale": SCALES, "ridge": RIDGES, "income": np.linspace(1, 9, 9)}
+        yield f"Chapter 2, one feature, {rows} rows", curves, moves
+    yield "Chapter 3", ScalesExplorer(raw), {"Latitude": SCALES}
+    yield "Chapter 4, few trees", CutsExplorer(), {"trees": range(2, 12)}
+    yield "Chapter 4, 5,000 trees", CutsExplorer(5000), {"density": SCALES / 3}
+    booster = GradientBoostingRegressor(max_depth=5, max_features=0.5, random_state=0)
+    for rows in (2000, 24_000):
+        credit = lk.load_credit().sample(rows)
+        X, y = credit.X_train, credit.y_train
+        lender = GradientBoostingClassifier(max_depth=4, max_features=0.3, random_state=0).fit(X, y)
+        votes = VotesExplorer(lk.Explainer(lender, X, y), credit.X_test)
+        yield f"Chapter 5, votes, {rows:,} rows", votes, {"case": range(100, 110)}
+    for rows in (4000, 16_000):
+        data = raw.sample(rows)
+        blame = BlameExplorer(data, booster, data.X_train["Latitude"] < 33.2)
+        yield (
+            f"Chapter 5, blame, {rows:,} rows",
+            blame,
+            {"fault": [1.0, 1.2, 2.0], "trusted": [50, 200, 900]},
+        )
+    depths = [2, 30, 500, 8000, 10**5, 10**6, 10**7]
     yield (
-        "Chapter 3, a length scale",
-        f"{1e3 * per_move(ScalesExplorer(raw), 'Latitude', SCALES):.0f} ms",
+        "Chapter 6",
+        DepthExplorer(raw, 2.9323),
+        {"depth": depths, "length_scale": SCALES, "query": range(9)},
     )
+    table = raw.sample(500).X_train.assign(value=raw.y_train)
+    casebook = Casebook(fit_models(understand(table, "value")), range(9))
+    yield "Your own data", CasesExplorer(casebook), {"case": range(2, 10)}

@@ -7,6 +7,7 @@ import numpy as np
 from measure import Row, isolated, timed
 from sklearn.kernel_ridge import KernelRidge
 from threadpoolctl import threadpool_limits
+from votes import jittered
 
 import learned_kernel as lk
 
@@ -14,9 +15,7 @@ import learned_kernel as lk
 def _fit(model: Any, threads: int | None = None, rows: int = 16512) -> tuple[float, np.ndarray]:
     X, queries, y, _ = lk.load_california().standardized().arrays()
     if rows > len(X):
-        rng = np.random.default_rng(0)
-        drawn = rng.integers(len(X), size=rows)
-        X, y = X[drawn] + rng.normal(0, 0.05, (rows, 8)), y[drawn]
+        X, queries, y, _ = jittered(rows)
     with threadpool_limits(threads):
         return timed(lambda: model.fit(X, y))[0], model.predict(queries)
 

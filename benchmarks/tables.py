@@ -58,7 +58,7 @@ def _lightgbm(data: Dataset, classify: bool) -> float:
     cut, trials = len(X) * 4 // 5, []
     for leaves in (7, 31, 127):
         model = family(num_leaves=leaves, n_estimators=2000, **shared)
-        stop = [lightgbm.early_stopping(40, verbose=False)]
+        stop: list[Any] = [lightgbm.early_stopping(40, verbose=False)]
         model.fit(X[:cut], y[:cut], eval_set=[(X[cut:], y[cut:])], callbacks=stop)
         trials.append((error(model, X[cut:], y[cut:], classify), leaves, model.best_iteration_))
     _, leaves, rounds = min(trials)
@@ -81,7 +81,7 @@ def _compare(path: Path, task: str, seed: int, rows: int = 4000) -> tuple[float,
     return ours / min(peers(path, seed, rows, classify)), seconds
 
 
-def _listed() -> Iterator[tuple[str, str, Path]]:
+def listed() -> Iterator[tuple[str, str, Path]]:
     if not os.environ.get("LK_TABLES"):
         print("Skipped: name a folder of tables with TABLES=folder.", file=sys.stderr)
         return
@@ -92,7 +92,7 @@ def _listed() -> Iterator[tuple[str, str, Path]]:
 
 def tables() -> Iterator[Row]:
     ratios: dict[str, list[np.ndarray]] = {}
-    for name, task, path in _listed():
+    for name, task, path in listed():
         found, seconds = np.transpose([_compare(path, task, seed) for seed in SEEDS])
         ratios.setdefault("Regression" if task == "regression" else "Classes", []).append(found)
         yield name, ", ".join(f"{ratio:.3f}" for ratio in found) + f"; {seconds.mean():.1f} s"
@@ -103,7 +103,7 @@ def tables() -> Iterator[Row]:
 
 
 def large_tables() -> Iterator[Row]:
-    for name, task, path in _listed():
+    for name, task, path in listed():
         if name in LARGE:
             ratio, seconds = _compare(path, task, SEEDS[0], 12_000)
             yield f"{name}, 12,000 rows", f"{ratio:.3f}; {seconds:.0f} s"

@@ -2,6 +2,7 @@
 
 from .datasets import load_california, load_credit
 from .kernels import gram, median_distance
+from .learning.classifier import LearnedKernelClassifier
 from .learning.regressor import LearnedKernelRegressor
 from .machines import KernelRegressor, NadarayaWatson, attention
 from .reading.agreement import agreement
@@ -14,6 +15,7 @@ from .weights.rule import NotAVoteError
 __all__ = [
     "Explainer",
     "KernelRegressor",
+    "LearnedKernelClassifier",
     "LearnedKernelRegressor",
     "NadarayaWatson",
     "NotAVoteError",

@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 
 from ._support.progress import progress
 from ._support.threads import in_parallel
-from .kernels import KERNELS, similarity
+from .kernels import KERNELS
 
 Group = tuple[np.ndarray, np.ndarray]  # features and centred labels
 LENGTH_SCALE_RANGE, RIDGE_RANGE = (1e-3, 1e4), (1e-4, 1e3)
@@ -44,7 +44,7 @@ def _terms(X: np.ndarray, y: np.ndarray, kernel: str, parameters: np.ndarray) ->
     """Two rows, yᵀA⁻¹y and log det A, each followed by its gradient."""
     Z, ridge = (X - X.mean(axis=0)) / parameters[:-1], parameters[-1]
     squares = cdist(Z, Z, "sqeuclidean")
-    K = similarity(squares.copy(), kernel)
+    K = KERNELS[kernel].value(squares.copy())
     slope = KERNELS[kernel].slope(squares, K)  # ∂k/∂log ℓⱼ = slope × (zⱼ − z′ⱼ)²
     K[np.diag_indices_from(K)] += ridge
     factor = np.linalg.cholesky(K)

@@ -2,7 +2,7 @@
 
 With r the Euclidean distance after dividing each feature by its length scale ℓ,
 
-    Gaussian  k = exp(−r²/2)        Laplace  k = exp(−r)
+    Gaussian  κ = exp(−r²/2)      Laplace  κ = exp(−r)      Matérn  κ = (1 + r)·exp(−r)
 """
 
 from collections.abc import Callable
@@ -19,30 +19,70 @@ MEDIAN_ROWS = 2000
 
 @dataclass(frozen=True)
 class Kernel:
-    """Everything that the package knows of one kernel's shape."""
+    """Everything that the package knows of one kernel's shape. The first two work in place."""
 
-    log_value: Callable[[np.ndarray], np.ndarray]  # r² → log k, in place
-    slope: Callable[[np.ndarray, np.ndarray], np.ndarray]  # (r², k) → −2 ∂k/∂r²
+    log_value: Callable[[np.ndarray], np.ndarray]  # r² → log κ
+    value: Callable[[np.ndarray], np.ndarray]  # r² → κ
+    slope: Callable[[np.ndarray, np.ndarray], np.ndarray]  # (r², κ) → −2 ∂κ/∂r²
     rank: int  # how many smooth directions are worth giving to a preconditioner
 
 
-def _laplace_slope(squares: np.ndarray, k: np.ndarray) -> np.ndarray:
-    """k/r. At the peak there is no slope, and no difference for it to multiply."""
-    return np.divide(k, np.sqrt(squares), out=np.zeros_like(k), where=squares > 1e-16)
+def _exp(logs: np.ndarray) -> np.ndarray:
+    """With a floor of 1e-130: underflow makes exp 30 times slower."""
+    if logs.min(initial=0) < -300:
+        np.maximum(logs, -300, out=logs)
+    return np.exp(logs, out=logs)
+
+
+def _log_gaussian(squares: np.ndarray) -> np.ndarray:
+    return np.multiply(squares, -0.5, out=squares)
+
+
+def _log_laplace(squares: np.ndarray) -> np.ndarray:
+    return np.negative(np.sqrt(squares, out=squares), out=squares)
+
+
+def _matern(squares: np.ndarray) -> np.ndarray:
+    factor = 1 - _log_laplace(squares)
+    return np.multiply(_exp(squares), factor, out=squares)
 
 
 KERNELS = {
     "gaussian": Kernel(
-        log_value=lambda squares: np.multiply(squares, -0.5, out=squares),
-        slope=lambda squares, k: k.copy(),
+        log_value=_log_gaussian,
+        value=lambda squares: _exp(_log_gaussian(squares)),
+        slope=lambda squares, kappa: kappa.copy(),
         rank=1200,
     ),
     "laplace": Kernel(
-        log_value=lambda squares: np.negative(np.sqrt(squares, out=squares), out=squares),
-        slope=_laplace_slope,
+        log_value=_log_laplace,
+        value=lambda squares: _exp(_log_laplace(squares)),
+        # At the peak there is no slope, and no difference for it to multiply.
+        slope=lambda squares, kappa: kappa / np.sqrt(np.where(squares > 1e-16, squares, np.inf)),
         rank=400,
     ),
+    "matern": Kernel(
+        log_value=lambda squares: np.log1p(np.sqrt(squares)) + _log_laplace(squares),
+        value=_matern,
+        slope=lambda squares, kappa: kappa / (1 + np.sqrt(squares)),
+        rank=600,
+    ),
 }
+
+
+@dataclass(frozen=True)
+class KernelSum:
+    """A weighted mean of kernels. Each reads its own equal block of a row's columns."""
+
+    shares: dict[str, float]
+
+    def blocks(self, Z: np.ndarray) -> list[np.ndarray]:
+        return np.split(Z, len(self.shares), axis=1)
+
+    def as_one_space(self, Z: np.ndarray) -> np.ndarray:
+        """Rows whose plain distance is a fair guide to how unlike they are."""
+        pairs = zip(self.shares.values(), self.blocks(Z), strict=True)
+        return np.hstack([np.sqrt(share) * block for share, block in pairs])
 
 
 def gram(
@@ -51,10 +91,11 @@ def gram(
     kernel: str = "gaussian",
     length_scale: ArrayLike = 1.0,
 ) -> np.ndarray:
-    """The Gram matrix Kᵢⱼ = k(aᵢ, bⱼ).
+    """The Gram matrix Kᵢⱼ = κ(aᵢ, bⱼ).
 
     A: m × d rows. B: n × d rows, or None for A itself.
-    kernel: "gaussian", exp(−r²/2), or "laplace", exp(−r), where r = ‖(a − b)/ℓ‖.
+    kernel: "gaussian", exp(−r²/2); "laplace", exp(−r); or "matern", (1 + r)·exp(−r), which lies
+        between them in smoothness. r is ‖(a − b)/ℓ‖.
     length_scale: one ℓ, or one for each of the d features.
     Returns an m × n array.
     """
@@ -63,7 +104,7 @@ def gram(
 
 
 def log_gram(A: ArrayLike, B: ArrayLike | None, kernel: str, length_scale: ArrayLike) -> np.ndarray:
-    """log k(aᵢ, bⱼ), which still ranks cases where k itself has underflowed to zero."""
+    """log κ(aᵢ, bⱼ), which still ranks cases where κ itself has underflowed to zero."""
     names = [list(getattr(rows, "columns", [])) for rows in (A, B)]
     if all(names) and names[0] != names[1]:
         raise ValueError(f"A and B have other columns, or another order: {names[0]}, {names[1]}.")
@@ -76,14 +117,6 @@ def log_gram(A: ArrayLike, B: ArrayLike | None, kernel: str, length_scale: Array
     # Subtract first and scale afterwards: features such as timestamps keep all their digits.
     squares = cdist(A, B, "sqeuclidean", w=scales**-2.0)
     return KERNELS[kernel].log_value(squares)
-
-
-def similarity(squares: np.ndarray, kernel: str) -> np.ndarray:
-    """Turn r² into k, in place, with a floor of 1e-130: underflow makes exp 30 times slower."""
-    logs = KERNELS[kernel].log_value(squares)
-    if logs.min() < -300:
-        np.maximum(logs, -300, out=logs)
-    return np.exp(logs, out=logs)
 
 
 def length_scales(kernel: str, length_scale: ArrayLike, features: int) -> np.ndarray:

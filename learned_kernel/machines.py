@@ -1,6 +1,5 @@
 """Three ways to turn a kernel into a prediction."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +14,7 @@ from ._support.progress import progress
 from ._support.threads import slices
 from .kernels import gram, length_scales, log_gram, median_distance
 from .solvers.choice import check_size, factorize
-from .solvers.tiles import cross_product
-
-BLOCK_ENTRIES = 4_000_000  # queries × training rows held at one time
+from .solvers.tiles import BLOCK_ENTRIES, cross_product, mixed_rows, sum_in_blocks
 
 
 def attention(queries: ArrayLike, keys: ArrayLike, values: ArrayLike) -> np.ndarray:
@@ -64,18 +61,9 @@ class KernelMachine(RegressorMixin, BaseEstimator):
         require_memory("The vote", sums, len(self.X_), "Pass fewer queries at a time.", copies)
         return sparse.csr_array(sparse.eye_array(queries) if mix is None else mix)
 
-    def _mixed(self, rows_of: Callable, X: np.ndarray, mix: sparse.csr_array) -> np.ndarray:
-        """mix @ rows_of(X), a block of queries at a time."""
-        total = np.zeros((mix.shape[0], len(self.X_)))
-        for block in _blocks(X, self.X_):
-            part = mix[:, block]
-            touched = np.flatnonzero(np.diff(part.indptr))
-            total[touched] += part[touched] @ rows_of(X[block])
-        return total
-
 
 class NadarayaWatson(KernelMachine):
-    """The kernel-weighted mean of the labels: ŷ(x) = Σ k(x, xᵢ) yᵢ / Σ k(x, xᵢ).
+    """The kernel-weighted mean of the labels: ŷ(x) = Σ κ(x, xᵢ) yᵢ / Σ κ(x, xᵢ).
 
     `length_scale` is one ℓ, one per feature, or "median" for the median distance between rows.
     """
@@ -96,7 +84,9 @@ class NadarayaWatson(KernelMachine):
     def weights(self, X: Any, mix: Any = None) -> np.ndarray:
         """The vote of q queries, q × n. With an m × q matrix `mix`, the m sums `mix @ weights`."""
         X = self._queries(X)
-        return self._mixed(self._weights, X, self._as_mix(mix, len(X), copies=3))
+        return sum_in_blocks(
+            self._as_mix(mix, len(X), copies=3), lambda rows: self._weights(X[rows]), len(self.X_)
+        )
 
     def _weights(self, X: np.ndarray) -> np.ndarray:
         # Normalizing in logs leaves the nearest case its vote when every k has underflowed.
@@ -112,7 +102,7 @@ class NadarayaWatson(KernelMachine):
 
 
 class KernelRegressor(KernelMachine):
-    """Kernel ridge, which is also a Gaussian process's mean: ŷ(x) = b + k(x, ·)ᵀα.
+    """Kernel ridge, which is also a Gaussian process's mean: ŷ(x) = b + κ(x, ·)ᵀα.
 
     (K + λI)α + b = y. With `fit_intercept`, b is unpenalized and Σα = 0; without, b = 0.
     `length_scale` is one ℓ, one per feature, or "median" for the median distance between rows.
@@ -170,13 +160,13 @@ class KernelRegressor(KernelMachine):
         return mean, np.sqrt(self.amplitude_ * (np.maximum(unexplained, 0) + self.ridge_))
 
     def weights(self, X: Any, mix: Any = None) -> np.ndarray:
-        """The vote (K + λI)⁻¹k(x, ·) of q queries, q × n, bordered with ones for an intercept.
+        """The vote (K + λI)⁻¹κ(x, ·) of q queries, q × n, bordered with ones for an intercept.
 
         With an m × q matrix `mix`, it gives the m sums `mix @ weights`, for the cost of m solves.
         """
         Z = self._scaled(X)
         mix = self._as_mix(mix, len(Z), copies=4)
-        k = self._mixed(lambda some: gram(some, self.Z_, self.kernel), Z, mix)
+        k = mixed_rows(mix, Z, self.Z_, self.kernel)
         return self._with_intercept(self.system_.solve(k.T).T, mix.sum(axis=1))
 
     def _scaled(self, X: Any) -> np.ndarray:

@@ -8,6 +8,7 @@ Gaussian is all F; a Laplace kernel needs B.
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import linalg
 
 from ._support.checks import require_memory
@@ -15,20 +16,25 @@ from ._support.progress import progress
 from ._support.threads import in_parallel, slices
 from .kernels import KERNELS
 from .solvers.neighbourhoods import neighbourhoods
-from .solvers.tiles import TILE_COLUMNS, tile
+from .solvers.tiles import TILE_COLUMNS, Shape, tile
 
 PIVOTS_AT_ONCE = 100
 GROUP_ROWS, NEIGHBOURS = 256, 640
 
 
 class Preconditioner:
-    def __init__(self, Z: np.ndarray, kernel: str, ridge: float) -> None:
-        rank = min(KERNELS[kernel].rank, len(Z))
+    def __init__(self, Z: np.ndarray, kernel: Shape, ridge: ArrayLike) -> None:
+        """For rows Z already divided by ℓ, and one λ or one for each row."""
+        names, ridges = (
+            [kernel] if isinstance(kernel, str) else kernel.shares,
+            np.broadcast_to(ridge, len(Z)),
+        )
+        rank = min(max(KERNELS[name].rank for name in names), len(Z))
         width = rank + min(GROUP_ROWS + NEIGHBOURS, len(Z))
         require_memory("The preconditioner", len(Z), width, "Use fewer rows.")
-        F, left_over = pivoted_cholesky(Z, kernel, ridge, rank)
-        self.scale = (left_over + ridge) ** -0.5  # B is this diagonal if F leaves little over
-        self.blocks = vecchia(Z, kernel, ridge, F) if left_over.mean() > ridge / 10 else []
+        F, left_over = pivoted_cholesky(Z, kernel, ridges.min(), rank)
+        self.scale = (left_over + ridges) ** -0.5  # B is this diagonal if F leaves little over
+        self.blocks = vecchia(Z, kernel, ridges, F) if np.mean(left_over / ridges) > 0.1 else []
         for rows in slices(len(F), PIVOTS_AT_ONCE):
             F[rows] = self._B(F[rows].T).T
         self.G = F
@@ -54,7 +60,7 @@ class Preconditioner:
 
 
 def pivoted_cholesky(
-    Z: np.ndarray, kernel: str, ridge: float, max_rank: int
+    Z: np.ndarray, kernel: Shape, ridge: float, max_rank: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """F and diag(K − FᵀF). Pivots are drawn in proportion to what is still unexplained."""
     rng = np.random.default_rng(0)
@@ -76,9 +82,9 @@ def pivoted_cholesky(
     return F[:rank], left_over
 
 
-def vecchia(Z: np.ndarray, kernel: str, ridge: float, F: np.ndarray) -> list[tuple]:
+def vecchia(Z: np.ndarray, kernel: Shape, ridges: np.ndarray, F: np.ndarray) -> list[tuple]:
     """B as (rows, columns, values) blocks, such that BᵀB is close to (K − FᵀF + λI)⁻¹."""
-    groups = neighbourhoods(Z, GROUP_ROWS)
+    groups = neighbourhoods(Z if isinstance(kernel, str) else kernel.as_one_space(Z), GROUP_ROWS)
     groups = [groups[i] for i in np.random.default_rng(0).permutation(len(groups))]
 
     def block(position: int) -> tuple:
@@ -91,7 +97,7 @@ def vecchia(Z: np.ndarray, kernel: str, ridge: float, F: np.ndarray) -> list[tup
         support = np.concatenate([earlier, group])
         smooth = F[:, support]
         local = tile(Z[support], Z[support], kernel) - smooth.T @ smooth
-        local[np.diag_indices_from(local)] += ridge + 1e-9
+        local[np.diag_indices_from(local)] += ridges[support] + 1e-9
         last_rows = np.eye(len(support), len(group), -len(earlier))
         factor = np.linalg.cholesky(local)
         return group, support, linalg.solve_triangular(factor.T, last_rows, check_finite=False).T

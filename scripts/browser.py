@@ -30,7 +30,11 @@ class Reader:
         self.page = page
         self.errors: list[str] = []
         page.on("websocket", lambda socket: socket.on("framereceived", self._watch))
-        self.panel = page.locator(".widget-vbox")
+        self.use(0)
+
+    def use(self, position: int) -> None:
+        """Turn to one of the notebook's panels."""
+        self.panel = self.page.locator(".widget-vbox").nth(position)
         self.image = self.panel.locator("img.widget-image")
         self.readout = self.panel.locator(".widget-html-content").last
 
@@ -66,7 +70,8 @@ class Reader:
             self.page.wait_for_timeout(100)
             text = self.readout.inner_text() if self.panel.count() else ""
             idle = self.page.evaluate(f"{KERNEL}.status") == "idle" and "recomputing" not in text
-            steady, last = (steady + 1) * (idle and text == last), text
+            steady = steady + 1 if idle and text == last else 0
+            last = text
 
     def slider(self, label: str) -> Any:
         return self.panel.locator(".widget-slider").filter(
@@ -89,13 +94,28 @@ class Reader:
         self.page.mouse.up()
         self.settle()
 
+    def box(self, label: str) -> Any:
+        return self.slider(label).locator("xpath=..").locator("input")
+
+    def type(self, label: str, text: str) -> None:
+        self.box(label).fill(text)
+        self.box(label).press("Enter")
+        self.settle()
+
+    def save_restart_and_reopen(self) -> None:
+        self.command("docmanager:save")
+        self.page.evaluate(f"async () => {{ await {KERNEL}.restart() }}")
+        self.page.wait_for_timeout(1500)
+        self.page.reload()
+        self.page.wait_for_function(f"window.jupyterapp && {KERNEL}?.status === 'idle'")
+
     def click(self, label: str) -> None:
         self.panel.get_by_role("button", name=label).click()
         self.settle()
 
 
 @contextmanager
-def read(name: str, height: int = 1000) -> Iterator[Reader]:
+def read(name: str, height: int = 800) -> Iterator[Reader]:
     """Open a copy of a notebook in a 1280-pixel window, and run it."""
     chromium = next(
         filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None

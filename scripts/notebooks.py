@@ -40,7 +40,10 @@ def execute(source: Path) -> Any:
             continue
         cell.outputs, cell.execution_count = [], ran.execution_count
         for output in ran.outputs:
-            output.get("data", {}).pop(WIDGET_VIEW, None)  # leaves the panel's picture
+            if WIDGET_VIEW in output.get("data", {}):
+                continue
+            if "image/png" in output.get("data", {}):  # of a panel, GitHub shows only the picture
+                output.data.pop("text/html", None)
             last = cell.outputs[-1] if cell.outputs else {}
             if output.output_type == "stream" and last.get("name") == output.name:
                 last["text"] += output.text

@@ -1,48 +1,65 @@
-"""Run notebooks/your_data.ipynb on a file, and print where its report went."""
+"""Run notebooks/your_data.ipynb on a file, and print where its report went.
+
+The options are the notebook's parameters. `make report` hands them over as LK_* variables.
+"""
 
 import argparse
+import os
 import sys
 from pathlib import Path
+from typing import Any
 
 import papermill
 
 from notebooks import ROOT, run
 
-OPTIONS = [
-    "rows",
-    "ids",
-    "id_column",
-    "drop",
-    "text",
-    "task",
-    "sheet",
-    "encoding",
-    "decimal",
-    "dayfirst",
-]
+NOTEBOOK = ROOT / "notebooks" / "your_data.ipynb"
+SHORT_NAMES = {
+    "path": "data",
+    "new_path": "new",
+    "report_folder": "out",
+    "time_column": "time",
+    "group_column": "group",
+}
+PATHS, SWITCHES = ("path", "new_path", "report_folder"), ("dayfirst", "pad")
+# Shells and other tools set these for their own ends.
+OFTEN_SET = {"target", "time", "group", "text", "out", "encoding"}
+
+
+def read_options() -> dict[str, Any]:
+    """Every parameter gets a value, so that none saved in the notebook carries over."""
+    options = {name: SHORT_NAMES.get(name, name) for name in papermill.inspect_notebook(NOTEBOOK)}
+    from_make = {k[3:].lower(): value for k, value in os.environ.items() if k.startswith("LK_")}
+    if unknown := set(from_make) - set(options.values()):
+        known = ", ".join(options.values()).upper()
+        sys.exit(f"Error: {unknown.pop().upper()} is not an option. There are: {known}.")
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, option in options.items():
+        parser.add_argument(f"--{option}", dest=name, default=from_make.get(option))
+    given = {name: value or None for name, value in vars(parser.parse_args()).items()}
+
+    for name, option in options.items():
+        if option not in OFTEN_SET and os.environ.get(option.upper()) and not given[name]:
+            sys.exit(f"Error: write {option.upper()}=… after `make report`, and not before it.")
+    given["report_folder"] = given["report_folder"] or "reports"
+    for name in filter(given.get, PATHS):
+        given[name] = str(Path(str(given[name])).expanduser().resolve())
+    for name in filter(given.get, SWITCHES):
+        if (value := str(given[name]).lower()) not in ("true", "false"):
+            sys.exit(f"Error: {name} must be true or false, not {given[name]!r}.")
+        given[name] = value == "true"
+    return given
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("data", "target", "out", *OPTIONS):
-        parser.add_argument(f"--{name}", default="")
-    given = vars(parser.parse_args())
-    parameters = {name: given[name] for name in ("target", *OPTIONS) if given[name]}
-    parameters["report_folder"] = str(Path(given["out"] or "reports").expanduser().resolve())
-    if given["data"]:
-        parameters["path"] = str(Path(given["data"]).expanduser().resolve())
-    if given["dayfirst"]:
-        if given["dayfirst"].lower() not in ("true", "false"):
-            sys.exit(f"Error: dayfirst must be true or false, not {given['dayfirst']!r}.")
-        parameters["dayfirst"] = given["dayfirst"].lower() == "true"
     try:
-        notebook = run(ROOT / "notebooks" / "your_data.ipynb", parameters)
+        notebook = run(NOTEBOOK, read_options())
     except papermill.PapermillExecutionError as error:
         sys.exit(f"Error: {error.evalue}")
     (saving,) = (cell for cell in notebook.cells if "report" in cell.metadata.get("tags", []))
-    print(
-        "".join(output.text for output in saving.outputs if output.get("name") == "stdout"), end=""
-    )
+    for output in saving.outputs:
+        if output.get("name") == "stdout":
+            print(output.text, end="")
 
 
 if __name__ == "__main__":

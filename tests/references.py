@@ -26,7 +26,7 @@ def arrays(rows=None):
 
 def plain(html):
     """A readout as a reader sees it, from its HTML or from the browser's text."""
-    text = re.sub(r"</t[dh]>", "\t", html.replace("</tr>", "\n").replace("<table>", "\n"))
+    text = re.sub(r"</t[dh]>", "\t", html.replace("</tr>", "\n"))
     return (
         re.sub(r"(?<=\d),(?=\d{3})", "", re.sub(r"<[^>]+>", "", text))
         .replace("−", "-")
@@ -67,7 +67,7 @@ def check_faces(text):
     assert_shown(text, {"SVM": svm.predict(x)[0]}, atol=0.5)  # libsvm's own tolerance
     margin = 1.96 * np.sqrt(y @ gp.alpha_ / len(y) * (std**2 + ridge))
     np.testing.assert_allclose(find(text, "interval"), 100 * (mean - margin), 1e-4, 0.1)
-    assert find(text, "gap to KRR") < 1 and find(text, "gap to NW") < 1e-3  # in dollars
+    assert find(text, "gap to KRR (?:under)?") < 1 and "gap to NW under 0.01" in text  # in dollars
 
 
 def check_scales(text):
@@ -87,3 +87,34 @@ def check_scales(text):
     shown = [float(value) for value in re.findall(NUMBER, re.search("by hand(.*)", text)[1])]
     expected = [gp.log_marginal_likelihood_value_, 100 * rmse, 100 * prediction]
     np.testing.assert_allclose(shown, expected, rtol=0, atol=0.06)
+
+
+@cache
+def three_dozen():
+    few = lk.load_california().sample(36, seed=6)
+    return few.X_train[["MedInc"]].to_numpy(), few.y_train.to_numpy()
+
+
+def check_curves(text):
+    (X, y), x = three_dozen(), [[find(text, "Income") / 10]]
+    scale, ridge = find(text, "ℓ ="), find(text, "λ =")
+    gp = GaussianProcessRegressor(RBF(scale), alpha=ridge, optimizer=None).fit(X, y)
+    expected = {
+        "NW = attention": softmax(-cdist(x, X, "sqeuclidean")[0] / (2 * scale**2)) @ y,
+        "KRR = GP": gp.predict(x)[0],
+        "SVM": SVR(C=10, epsilon=0.1, gamma=0.5 / scale**2).fit(X, y).predict(x)[0],
+    }
+    assert_shown(text, expected)
+
+
+def check_cuts(text):
+    assert find(text, "kernel") < 2.2 / find(text, "^") ** 0.5
+
+
+def check_depth(text):
+    X, queries, y, _ = arrays(600)
+    kernel, depth = RBF(find(text, "ℓ =")), int(find(text, "depth"))
+    A, similar = kernel(X) + 0.01 * np.eye(600), kernel(queries[[int(find(text, "block"))]], X)[0]
+    alpha = np.linalg.solve(A, y)
+    left = np.linalg.matrix_power(np.eye(600) - A / A.sum(axis=1, keepdims=True), depth) @ alpha
+    assert_shown(text, {"attention": similar @ (alpha - left), "KRR": similar @ alpha})

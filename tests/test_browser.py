@@ -3,7 +3,16 @@
 from pathlib import Path
 
 import pytest
-from references import check_faces, check_geometry, check_scales, find, plain
+from references import (
+    check_curves,
+    check_cuts,
+    check_depth,
+    check_faces,
+    check_geometry,
+    check_scales,
+    find,
+    plain,
+)
 
 pytestmark = pytest.mark.browser
 SHOTS = Path(__file__).parents[1] / "build" / "screenshots"
@@ -30,7 +39,7 @@ def reader(request):
 
     with read(request.param) as reader:
         reader.name = Path(request.param).stem
-        reader.panel.evaluate(WATCH)
+        turn_to(reader, 0)
         yield reader
         box = reader.panel.bounding_box()
         assert box["x"] + box["width"] <= 1280
@@ -42,6 +51,18 @@ def reader(request):
         shoot(reader, "dark")
         assert not reader.errors
         assert not reader.page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count()
+
+
+def turn_to(reader, position):
+    reader.use(position)
+    reader.show_panel()
+    reader.panel.evaluate(WATCH)
+    # In a window of 1280 × 800, above JupyterLab's status bar.
+    for part in [reader.readout] + [reader.image] * (reader.name != "your_data"):
+        box = part.bounding_box()
+        assert box["y"] > 0 and box["y"] + box["height"] < 776
+    assert not reader.page.get_by_text("The sliders are not running").nth(position).is_visible()
+    shoot(reader, f"panel-{position}")
 
 
 def shoot(reader, label):
@@ -105,9 +126,34 @@ def test_chapter_1(reader):
     assert find(text, "Block") == 4127
     check_geometry(text)
 
+    for label, typed, shown in [
+        ("k", "200", "k ="),
+        ("k", "1000", "k ="),
+        ("longitude", "-121.5", "fields at"),
+    ]:
+        reader.type(label, typed)
+        assert find(numbers(reader), shown) == float(typed)
+        check_geometry(numbers(reader))
+    reader.click("Reset")
+    assert numbers(reader) == start and reader.box("k").input_value() == "30"
+
+    reader.save_restart_and_reopen()
+    note = reader.page.get_by_text("The sliders are not running")
+    note.wait_for()
+    reader.page.wait_for_timeout(8000)  # JupyterLab looks for the widget for a while first
+    note.scroll_into_view_if_needed()
+    shoot(reader, "reopened")
+    assert reader.page.get_by_alt_text("The panel as it first appeared").is_visible()
+    assert not any(error.is_visible() for error in reader.page.get_by_text("model not found").all())
+    reader.run_all()
+    reader.drag("k", 0.9)
+    assert numbers(reader) != start and not note.is_visible()
+
 
 @pytest.mark.parametrize("reader", ["ch02_normal_form.ipynb"], indirect=True)
 def test_chapter_2(reader):
+    drag_each(reader, {"ℓ": 0.2, "λ": 0.9, "income": 0.9}, check_curves)
+    turn_to(reader, 1)
     drags = {"ℓ": 0.35, "λ": 0.7, "query": 0.6}
     drag_each(reader, drags, check_faces)
     text = drag_fast(reader, "ℓ")
@@ -141,7 +187,32 @@ def test_chapter_3(reader):
     reader.click("Jump to the optimum")
     text = numbers(reader)
     check_scales(text)
-    assert find(text, "by hand") == pytest.approx(find(text, "^learned"), abs=0.11)
+    by_hand, learned = text.strip().splitlines()[-2:]
+    assert by_hand.split()[-3:] == learned.split()[-3:] and learned.startswith("learned")
+
+
+@pytest.mark.parametrize("reader", ["ch04_what_a_tree_knows.ipynb"], indirect=True)
+def test_chapter_4(reader):
+    drag_each(reader, {"trees": 0.9, "cuts per unit": 0.2}, check_cuts)
+
+
+@pytest.mark.parametrize("reader", ["ch05_reading_a_vote.ipynb"], indirect=True)
+def test_chapter_5(reader):
+    reader.drag("case", 1.1)
+    assert find(numbers(reader), "Case") == 5999
+    turn_to(reader, 1)
+    found, before = find(numbers(reader), "^"), pixels(reader)
+    reader.drag("prices ×", 0)
+    assert find(numbers(reader), "^") < found / 2 and pixels(reader) != before
+    reader.drag("trusted rows", 0)
+    assert "10 trusted rows" in numbers(reader)
+
+
+@pytest.mark.parametrize("reader", ["ch06_attention_in_context.ipynb"], indirect=True)
+def test_chapter_6(reader):
+    drag_each(reader, {"layers": 0.5, "ℓ": 0.3, "query": 0.6}, check_depth)
+    text = drag_fast(reader, "layers")
+    assert find(text, "depth") == 1e7 and "gap to the stack under 0.01" in text
 
 
 @pytest.mark.parametrize("reader", ["your_data.ipynb"], indirect=True)

@@ -1,15 +1,20 @@
+import importlib
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import papermill
 import pytest
+import report
 
 import learned_kernel as lk
-from learned_kernel.weights import RULES
 
 ROOT = Path(__file__).parents[1]
-PAGES = {p: p.read_text("utf-8") for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    p: p.read_text("utf-8")
+    for p in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+}
 
 
 @pytest.mark.parametrize(
@@ -29,7 +34,30 @@ def test_links_and_make_targets_exist(page):
         assert f"\n{target}:" in (ROOT / "Makefile").read_text("utf-8")
 
 
-def test_every_public_name_and_model_is_in_the_manual():
-    assert not [name for name in lk.__all__ if name not in PAGES[ROOT / "docs" / "api.md"]]
-    for name in " ".join(names for _, _, names in RULES).split():
-        assert re.sub("Regressor|Classifier|CV", "", name) in PAGES[ROOT / "docs" / "models.md"]
+def test_every_public_name_and_member_is_in_the_manual():
+    quoted = set(re.findall(r"`(?:\w+\.)?(\w+)", PAGES[ROOT / "docs" / "api.md"]))
+    members = [name for name in [*vars(lk.Vote), *vars(lk.Explainer)] if not name.startswith("_")]
+    assert set(lk.__all__ + members) <= quoted
+
+
+def test_every_report_option_is_in_the_manual():
+    for name in papermill.inspect_notebook(report.NOTEBOOK):
+        row = f"| `{report.SHORT_NAMES.get(name, name).upper()}` | `{name}` |"
+        assert row in PAGES[ROOT / "docs" / "your-data.md"]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "from learned_kernel.datasets import data_file",
+        "from learned_kernel.evidence import evidence",
+        "from learned_kernel.explorers.panel import Panel",
+        "from learned_kernel.own_data import as_list, check_rows",
+        "from learned_kernel.plots import concentration, functions_through, weight_by_distance",
+        "from learned_kernel.preconditioner import Preconditioner",
+        "from learned_kernel.vote import effective_cases, negative_share",
+    ],
+)
+def test_what_saved_notebooks_import_keeps_its_path(statement):
+    module, names = re.fullmatch(r"from (\S+) import (.*)", statement).groups()
+    assert all(callable(getattr(importlib.import_module(module), n)) for n in names.split(", "))

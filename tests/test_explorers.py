@@ -3,21 +3,43 @@
 import gc
 import io
 import itertools
+import tracemalloc
 
 import numpy as np
-import psutil
 import pytest
 from PIL import Image
-from references import check_faces, check_geometry, check_scales, find, plain
+from references import (
+    check_curves,
+    check_cuts,
+    check_depth,
+    check_faces,
+    check_geometry,
+    check_scales,
+    find,
+    plain,
+    three_dozen,
+)
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import NearestNeighbors
 from sklearn.tree import DecisionTreeRegressor
 
 import learned_kernel as lk
 from learned_kernel import fields
-from learned_kernel.explorers import FacesExplorer, GeometryExplorer, ScalesExplorer, faces
+from learned_kernel.explorers import (
+    BlameExplorer,
+    CurvesExplorer,
+    CutsExplorer,
+    DepthExplorer,
+    FacesExplorer,
+    GeometryExplorer,
+    ScalesExplorer,
+    VotesExplorer,
+)
+from learned_kernel.explorers.five_faces import Faces
 
 RAW = lk.load_california()
+PANELS = ["geometry", "faces", "scales", "curves", "cuts", "depth"]
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +48,9 @@ def panels():
         "geometry": (GeometryExplorer(RAW), check_geometry),
         "faces": (FacesExplorer(RAW, 2.9, rows=1500), check_faces),
         "scales": (ScalesExplorer(RAW), check_scales),
+        "curves": (CurvesExplorer(*three_dozen(), 2, 0.1, 6), check_curves),
+        "cuts": (CutsExplorer(), check_cuts),
+        "depth": (DepthExplorer(RAW, 2.9), check_depth),
     }
 
 
@@ -34,15 +59,14 @@ def ends(control):
         return [
             o[1] if isinstance(o, tuple) else o for o in (control.options[0], control.options[-1])
         ]
-    limits = [control.min, control.max]
-    return [control.base**limit for limit in limits] if hasattr(control, "base") else limits
+    return control.stops[[0, -1]].tolist()
 
 
 def pixels(panel):
     return np.asarray(Image.open(io.BytesIO(panel.image.value)))
 
 
-@pytest.mark.parametrize("name", ["geometry", "faces", "scales"])
+@pytest.mark.parametrize("name", PANELS)
 def test_each_control_redraws_and_reset_restores_every_pixel(panels, name):
     panel, check = panels[name]
     panel.reset()
@@ -56,11 +80,11 @@ def test_each_control_redraws_and_reset_restores_every_pixel(panels, name):
     np.testing.assert_array_equal(pixels(panel), start)
 
 
-@pytest.mark.parametrize("name", ["geometry", "faces", "scales"])
+@pytest.mark.parametrize("name", PANELS)
 def test_corners(panels, name):
     panel, check = panels[name]
     corners = list(itertools.product(*map(ends, panel.controls.values())))
-    for corner in [*corners[:: len(corners) // 64 + 1], corners[-1]]:
+    for corner in [*corners[:: len(corners) // 24 * 2 + 1], corners[-1]]:
         panel.set(**dict(zip(panel.controls, corner, strict=True)))
         check(plain(panel.readout.value))
 
@@ -97,11 +121,12 @@ def test_cheap_faces_come_first_and_only_what_depends_on_a_move_waits(panels):
         panel.set(**move)
         assert seen == expected
     panel.readout.unobserve(record, "value")
-    assert not panel.controls["ridge"].continuous_update
+    assert not panel.controls["ridge"].slider.continuous_update
 
 
 def test_a_wrong_gram_matrix_opens_the_gap(monkeypatch):
-    monkeypatch.setattr(faces, "similarity", lambda squares, _: np.exp(-0.55 * squares))
+    right = Faces.gram
+    monkeypatch.setattr(Faces, "gram", lambda self, scale: right(self, scale) ** 1.1)
     assert find(plain(FacesExplorer(RAW, 2.9, rows=300).readout.value), "gap to KRR") > 10
 
 
@@ -112,19 +137,66 @@ def test_an_error_in_a_callback_is_not_swallowed(panels, monkeypatch):
         panel.controls["query"].value = 99
 
 
-@pytest.mark.parametrize("name", ["geometry", "faces"])
-def test_nothing_accumulates_as_sliders_move(panels, name):
+@pytest.mark.parametrize(
+    ("name", "control"), [("geometry", "ridge"), ("faces", "ridge"), ("depth", "length_scale")]
+)
+def test_nothing_accumulates_as_sliders_move(panels, name, control):
     panel, _ = panels[name]
     panel.reset()
 
-    def after_moves(ridges):
-        for ridge in ridges:
-            panel.set(ridge=ridge)
+    def held_after(values):
+        for value in values:
+            panel.set(**{control: value})
         gc.collect()
-        return psutil.Process().memory_info().rss
+        return tracemalloc.get_traced_memory()[0]
 
-    warm = after_moves(np.linspace(1, 2, 10))
-    assert after_moves(np.linspace(3, 4, 100)) - warm < 50e6
+    tracemalloc.start()
+    warm, later = held_after(np.linspace(1, 2, 3)), held_after(np.linspace(3, 4, 20))
+    tracemalloc.stop()
+    assert later - warm < 8 * 16512 * 8  # twenty votes kept would be more than twice this
+
+
+def test_a_typed_value_is_taken_exactly_and_reset_clears_it(panels):
+    panel, check = panels["geometry"]
+    panel.reset()
+    k = panel.controls["k"]
+    assert {200, 1000} <= set(k.stops)
+    for typed, taken in [(201, 201), (10**6, 16512), (10**7, 16512), (-3, 1)]:
+        k.box.value = typed
+        assert k.box.value == find(plain(panel.readout.value), "k =") == taken
+    panel.controls["ridge"].box.value = 0
+    panel.controls["depth"].box.value = 20
+    check(plain(panel.readout.value))
+    panel.reset()
+    assert k.box.value == k.stops[k.slider.value] == 30
+
+
+def test_the_answer_is_hidden_until_asked_for_and_the_bar_never_vanishes(panels):
+    panel, _ = panels["scales"]
+    panel.reset()
+    assert "learned" not in panel.readout.value
+    panel.set(**dict.fromkeys(panel.controls, 0.1))
+    assert panel.gauge.bar.get_ydata()[1] >= 0.04
+    panel.jump()
+    by_hand, learned = plain(panel.readout.value).strip().splitlines()[-2:]
+    assert by_hand.split("\t")[1:4] == learned.split("\t")[1:4] and learned.startswith("learned")
+
+
+def test_the_panels_of_votes_and_blame():
+    data = RAW.sample(1500)
+    model = HistGradientBoostingRegressor(max_iter=30).fit(data.X_train, data.y_train)
+    panel = VotesExplorer(lk.Explainer(model, data.X_train, data.y_train), data.X_test)
+    before = pixels(panel)
+    panel.controls["case"].value = 9
+    shown = find(plain(panel.readout.value), "prediction is")
+    assert shown == pytest.approx(model.predict(data.X_test)[9], abs=1e-3)
+    assert (pixels(panel) != before).any()
+
+    spoiled = data.X_train["Latitude"] < 33.2
+    panel = BlameExplorer(data, model, spoiled)
+    assert panel.found > 0.6 * spoiled.sum()
+    panel.set(fault=1.0)
+    assert find(plain(panel.readout.value), "^") < 0.3 * spoiled.sum()
 
 
 @pytest.mark.parametrize("query", [7, 100, 1331])

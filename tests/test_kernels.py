@@ -10,12 +10,13 @@ from hypothesis.extra.numpy import arrays
 from sklearn.gaussian_process.kernels import RBF, Matern
 
 import learned_kernel as lk
+from learned_kernel.kernels import KERNELS
 from learned_kernel.solvers import tiles
 
 FRAME = pd.DataFrame({"a": [1], "b": [2]})
 points = arrays(float, st.tuples(st.integers(1, 12), st.just(3)), elements=st.floats(-50, 50))
 scales = arrays(float, 3, elements=st.floats(0.01, 100))
-kernels = st.sampled_from(["gaussian", "laplace"])
+kernels = st.sampled_from(list(KERNELS))
 
 
 def test_the_data_match_their_sources():
@@ -53,6 +54,15 @@ def test_gram_agrees_with_scikit_learn(A, B, scale):
     )
 
 
+@pytest.mark.parametrize("name", KERNELS)
+def test_each_kernels_log_and_slope_go_with_its_value(name):
+    kernel, squares = KERNELS[name], np.linspace(0.1, 9, 20)
+    values = kernel.value(squares.copy())
+    np.testing.assert_allclose(np.exp(kernel.log_value(squares.copy())), values)
+    numeric = (kernel.value(squares - 1e-6) - kernel.value(squares + 1e-6)) / 1e-6
+    np.testing.assert_allclose(kernel.slope(squares, values), numeric, rtol=1e-6)
+
+
 @given(points, kernels, scales)
 def test_gram_is_a_kernel(A, kernel, scale):
     K = lk.gram(A, kernel=kernel, length_scale=scale)
@@ -60,7 +70,7 @@ def test_gram_is_a_kernel(A, kernel, scale):
     assert np.linalg.eigvalsh(K).min() > -1e-10
 
 
-@pytest.mark.parametrize("kernel", ["gaussian", "laplace"])
+@pytest.mark.parametrize("kernel", list(KERNELS))
 @pytest.mark.parametrize("spread", [1, 1e3, 1e8])
 def test_tiled_products_equal_the_dense_one(kernel, spread):
     rng = np.random.default_rng(0)
@@ -118,6 +128,6 @@ def test_a_gram_matrix_past_memory_is_refused_with_its_size():
 
 
 def test_the_numerics_load_no_plotting_and_no_optional_library():
-    heavy = {"matplotlib", "ipywidgets", "xgboost", "lightgbm"}
+    heavy = {"matplotlib", "ipywidgets", "xgboost", "lightgbm", "catboost"}
     code = f"import sys, learned_kernel; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

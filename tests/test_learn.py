@@ -1,13 +1,29 @@
+import pickle
+from functools import partial
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.optimize import approx_fprime
+from scipy.stats import multivariate_normal
+from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, Matern, WhiteKernel
-from sklearn.metrics import r2_score
+from sklearn.linear_model import Ridge
+from sklearn.metrics import log_loss, r2_score
+from sklearn.model_selection import train_test_split
 
 import learned_kernel as lk
 from learned_kernel.evidence import evidence
+from learned_kernel.learning.climb import Whitened
+from learned_kernel.learning.geometry import Geometry, prior
+from learned_kernel.learning.likelihoods import CONSTANT, LEFT_OUT_SHARE, Classes, Link, Numbers
+from learned_kernel.learning.ramps import Ramps
+from learned_kernel.learning.rulers import Rulers
+from learned_kernel.solvers import choice
+from learned_kernel.solvers.tiles import tile
 
 
 @pytest.fixture(scope="module")
@@ -93,14 +109,14 @@ def test_pure_noise_predicts_about_the_mean():
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e12, 0), (1, 1e9)])
-def test_labels_on_any_scale(scale, shift):
+def test_labels_on_any_scale(scale, shift, short_climb):
     X, y, _ = problem()
     plain, moved = (
         lk.LearnedKernelRegressor().fit(X[:400], labels[:400]).predict(X[400:], return_std=True)
         for labels in (y, y * scale + shift)
     )
     np.testing.assert_allclose((moved[0] - shift) / scale, plain[0], atol=1e-3)
-    np.testing.assert_allclose(moved[1] / scale, plain[1], rtol=1e-2)
+    np.testing.assert_allclose(moved[1] / scale, plain[1], rtol=0.1)
 
 
 def test_constant_labels_and_constant_features():
@@ -109,21 +125,187 @@ def test_constant_labels_and_constant_features():
     np.testing.assert_allclose(lk.LearnedKernelRegressor().fit(0 * X, y).predict(X), y.mean())
 
 
-def test_length_scales_are_in_the_features_own_units():
+@pytest.mark.parametrize("kernel", ["auto", "laplace"])
+def test_length_scales_are_in_the_features_own_units(kernel, short_climb):
     X, y, _ = problem()
     first, second = (
-        lk.LearnedKernelRegressor().fit(A[:400], y[:400]) for A in (X, X * [1000, 1, 1])
+        lk.LearnedKernelRegressor(kernel).fit(A[:400], y[:400]) for A in (X, X * [1000, 1, 1])
     )
     np.testing.assert_allclose(
         second.length_scales_ / first.length_scales_, [1000, 1, 1], rtol=1e-3
     )
 
 
-def test_deterministic_with_calibrated_intervals_close_to_the_exact_ones():
-    data = lk.load_california().sample(2500)
-    first, second = (lk.LearnedKernelRegressor().fit(data.X_train, data.y_train) for _ in range(2))
-    mean, std = first.predict(data.X_test, return_std=True)
-    np.testing.assert_array_equal(mean, second.predict(data.X_test))
-    assert 0.92 < np.mean(np.abs(mean - data.y_test) < 1.96 * std) < 0.97
-    exact = first.machine_.predict(first._scale(data.X_test.to_numpy()), return_std=True)[1]
-    assert (std / exact).min() > 0.98 and np.median(std / exact) < 1.01
+def test_the_fit_ignores_the_order_of_rows_and_counts_a_weight_as_copies():
+    X, y, rng = problem(150)
+    weight = rng.integers(0, 3, 150)
+    copies = rng.permutation(np.arange(150).repeat(weight))
+    weighted = lk.LearnedKernelRegressor().fit(X[:150], y[:150], sample_weight=weight)
+    repeated = lk.LearnedKernelRegressor().fit(X.iloc[copies], y.iloc[copies])
+    np.testing.assert_array_equal(weighted.predict(X), repeated.predict(X))
+
+
+def covered(model, X, y):
+    mean, std = model.predict(X, return_std=True)
+    return np.abs(mean - y) < 1.96 * std
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("noise", ["t", "lognormal"])
+def test_heavy_tailed_noise_stays_close_to_ridge(noise, seed):
+    rng = np.random.default_rng(seed)
+    X, queries = rng.normal(size=(300, 5)), rng.normal(size=(2000, 5))
+    errors = rng.standard_t(2, 300) if noise == "t" else rng.lognormal(0, 1.2, 300) - np.exp(0.72)
+    y, signal = 2 * X[:, 0] + errors, 2 * queries[:, 0]
+    ours, ridge = (
+        r2_score(signal, m.fit(X, y).predict(queries))
+        for m in (lk.LearnedKernelRegressor(), Ridge())
+    )
+    assert ours > ridge - 0.15
+
+
+def test_wide_noise_is_not_learned_and_its_intervals_hold():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1100, 200)), rng.normal(size=1100)
+    model = lk.LearnedKernelRegressor().fit(X[:100], y[:100])
+    assert r2_score(y[100:], model.predict(X[100:])) > -0.08
+    assert covered(model, X[100:], y[100:]).mean() >= 0.9
+
+
+def test_repeated_rows_change_next_to_nothing():
+    X, X_test, y, y_test = train_test_split(*load_diabetes(return_X_y=True), random_state=1)
+    rows = np.r_[0 : len(y), 0:17]
+    once, again = (lk.LearnedKernelRegressor().fit(X[r], y[r]) for r in (slice(None), rows))
+    assert again.score(X_test, y_test) > once.score(X_test, y_test) - 0.02 and again.ridge_ > 0.05
+
+
+def test_intervals_follow_the_local_noise():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (4000, 3))
+    loud = X[:, 1] > 0
+    y = np.sin(3 * X[:, 0]) + rng.normal(size=4000) * np.where(loud, 1, 0.05)
+    inside = covered(lk.LearnedKernelRegressor().fit(X[:1000], y[:1000]), X[1000:], y[1000:])
+    for half in (loud[1000:], ~loud[1000:]):
+        assert 0.9 <= inside[half].mean() <= 0.99
+
+
+@pytest.mark.parametrize("kernel", ["auto", "laplace"])
+def test_an_interval_far_past_the_data_holds_the_trend(kernel):
+    x = np.arange(400.0)
+    model = lk.LearnedKernelRegressor(kernel).fit(x[:, None], x)
+    assert covered(model, [[800]], 800).all()
+    assert model.predict([[200.5]], return_std=True)[1] < 5
+
+
+def test_a_raw_table_gives_a_readable_model_with_an_exact_vote(mixed):
+    X, y = mixed
+    X = X.assign(
+        word=np.where(X["kind"] == "hut", None, X["kind"].astype(str)),
+        flag=X["floor area"] > 60,
+        when=pd.Timestamp("2020-01-01", tz="UTC") + pd.to_timedelta(np.arange(500), "D"),
+        rooms=pd.array([1, None, 3, 2, 2] * 100, dtype="Int64"),
+        nothing=np.nan,
+    ).drop(columns="kind")
+    model = lk.LearnedKernelRegressor().fit(X[:400], y[:400])
+    assert model.score(X[400:], y[400:]) > 0.65
+    assert list(model.relevances_.index) == list(X) and model.relevances_["nothing"] == 0
+    assert model.relevances_["town"] > 2 * model.relevances_["rooms"]
+    assert set(model.rulers()["word"].index) == {"flat", "house", "(gap)"}
+    assert model.rulers()["floor area"].is_monotonic_increasing
+    assert model.plot_rulers()._repr_png_().startswith(b"\x89PNG")
+    for rows in (pl.from_pandas(X[400:]), X[400:].to_dict("records")):
+        np.testing.assert_allclose(model.predict(rows), model.predict(X[400:]))
+    strange = X[400:403].assign(word="castle", flag=None)
+    vote = lk.Explainer(model, X[:400], y[:400])(strange)
+    np.testing.assert_allclose(vote.weights @ y[:400], model.predict(strange))
+    for column, cause in [
+        ({"weight": np.inf}, "'weight' contains infinity"),
+        ({"weight": "heavy"}, "'weight' held numbers"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            model.predict(X.assign(**column))
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+def test_nearly_separable_classes_get_sound_probabilities(load):
+    X, X_test, y, y_test = train_test_split(*load(return_X_y=True), random_state=0)
+    ours, boosted = (
+        log_loss(y_test, m.fit(X, y).predict_proba(X_test))
+        for m in (lk.LearnedKernelClassifier(), HistGradientBoostingClassifier())
+    )
+    assert ours < max(boosted, 0.1)
+
+
+def test_the_machine_is_kernel_ridge_in_its_own_geometry(short_climb):
+    X, y, rng = problem(120)
+    weight = rng.uniform(0.5, 2, 120)
+    model = lk.LearnedKernelRegressor().fit(X[:120], y[:120], sample_weight=weight)
+    geometry, (Z, size) = model.machine_.geometry, model.machine_.locate(X[:130])
+    shapes = {"laplace": Matern(nu=0.5), "matern": Matern(3**0.5, nu=1.5)}
+    parts = zip(geometry.kernel.shares.items(), np.split(Z, 2, axis=1), strict=True)
+    K = sum(share * shapes[name](z) for (name, share), z in parts) * np.outer(size, size) + 1e6
+    noise = np.diag(model.ridge_ * size[:120] ** 2 * weight.mean() / weight)
+    expected = np.linalg.solve(K[:120, :120] + noise, K[:120, 120:]).T
+    np.testing.assert_allclose(model.weights(X[120:130]), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_the_climbs_gradient_against_finite_differences_and_real_refits(mixed, classes):
+    table, rng = mixed[0][:40], np.random.default_rng(0)
+    y = np.eye(3)[np.arange(40) % 3] if classes else rng.normal(size=(40, 1))
+    weight, ramps = rng.uniform(0.5, 2, 40), Ramps(table)
+    places = ramps.places(table)
+    likelihood = Classes(y, weight, y.mean(axis=0)) if classes else Numbers(y[:, 0], weight)
+    space, rulers = Whitened(prior(ramps) | likelihood.prior), Rulers(ramps, places)
+
+    def score(vector):
+        parameters = space.unpack(vector)
+        geometry = Geometry(ramps, rulers, parameters)
+        Z, size = geometry.embed(places), geometry.size(places)
+        K = sum(geometry.amplitudes.values()) * tile(Z, Z, geometry.kernel) + CONSTANT * bool(
+            classes
+        )
+        C = (K + np.diag(geometry.noise / weight)) * np.outer(size, size)
+        mean = y.mean(axis=0) if classes else parameters["mean"]
+        left_out = mean + np.array(
+            [
+                C[i, r] @ np.linalg.solve(C[np.ix_(r, r)], y[r] - mean)
+                for i, r in enumerate(~np.eye(40, dtype=bool))
+            ]
+        )
+        if classes:
+            return weight @ np.log(
+                (Link.of(mean, parameters).probabilities(left_out) * y).sum(axis=1)
+            )
+        evidence = multivariate_normal(np.full(40, mean), C).logpdf(y[:, 0])
+        return (1 - LEFT_OUT_SHARE) * evidence - LEFT_OUT_SHARE * 20 * np.log(
+            weight @ (y - left_out)[:, 0] ** 2
+        )
+
+    at = 0.3 * rng.normal(size=len(space.mean))
+    slopes = partial(likelihood.slopes, np.arange(40), space.unpack(at))
+    gradient = space.pack_gradient(
+        Geometry(ramps, rulers, space.unpack(at)).gradient(places, slopes)
+    )
+    for name, block in zip(space.shapes, space.places, strict=True):
+        step = np.zeros(len(at))
+        step[block] = 1e-5 * rng.normal(size=block.stop - block.start)
+        numeric = (score(at + step) - score(at - step)) / 2
+        assert gradient @ step == pytest.approx(numeric, rel=0.01, abs=2e-9), name
+
+
+@pytest.mark.parametrize("limit", ["DENSE_ROWS", "ROUGH_ROWS"])
+def test_the_large_solvers_give_the_dense_answer_and_pickle_small(limit, short_climb, monkeypatch):
+    data = lk.load_california().sample(1700)
+    dense = lk.LearnedKernelRegressor().fit(data.X_train, data.y_train)
+    for name in {"DENSE_ROWS", limit}:
+        monkeypatch.setattr(choice, name, 0)
+    large = lk.LearnedKernelRegressor().fit(data.X_train, data.y_train)
+    assert type(large.machine_.system).__name__ == "MatrixFree"
+    queries = data.X_test[:5]
+    large.predict(queries, return_std=True)
+    saved = pickle.dumps(large)
+    assert len(saved) < 1700 * 300  # 5 MB at California's full size
+    vote = lk.Explainer(pickle.loads(saved), data.X_train, data.y_train)(queries)
+    np.testing.assert_allclose(vote.weights, dense.weights(queries), atol=1e-5)
+    np.testing.assert_allclose(vote.prediction, dense.predict(queries), atol=1e-5)

@@ -23,7 +23,16 @@ def small(california):
     return X, y, queries[:100]
 
 
-@parametrize_with_checks([lk.KernelRegressor(), lk.NadarayaWatson(), lk.LearnedKernelRegressor()])
+@pytest.mark.usefixtures("short_climb")
+@parametrize_with_checks(
+    [
+        lk.KernelRegressor(),
+        lk.NadarayaWatson(),
+        lk.LearnedKernelRegressor(),
+        lk.LearnedKernelRegressor("laplace"),
+        lk.LearnedKernelClassifier(),
+    ]
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -163,23 +172,33 @@ def test_an_unfinished_solve_raises(california, monkeypatch):
         lk.KernelRegressor("laplace", solver="matrix-free").fit(X, y)
 
 
-@pytest.mark.parametrize("model", [lk.KernelRegressor(), lk.LearnedKernelRegressor()])
+@pytest.mark.parametrize(
+    "model", [lk.KernelRegressor(), lk.LearnedKernelRegressor(), lk.LearnedKernelClassifier()]
+)
 def test_too_many_rows_are_refused(model):
     with pytest.raises(ValueError, match="limit of 200,000"):
         model.fit(np.zeros((200_001, 1)), np.zeros(200_001))
 
 
-def test_long_work_shows_progress_and_stops_on_ctrl_c(monkeypatch):
+@pytest.mark.parametrize(
+    ("model", "bar"),
+    [
+        ("KernelRegressor('laplace')", b"Preparing the solve"),
+        ("LearnedKernelRegressor()", b"Learning the kernel"),
+    ],
+)
+def test_long_work_shows_progress_and_stops_on_ctrl_c(monkeypatch, model, bar):
     monkeypatch.delenv("TQDM_DISABLE", raising=False)
     code = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "import numpy as np, learned_kernel as lk\n"
+        "lk.learning.climb.STEPS = 10_000\n"
         "X = np.random.default_rng(0).normal(size=(100_000, 8))\n"
-        "lk.KernelRegressor('laplace').fit(X, X[:, 0])"
+        f"lk.{model}.fit(X, X[:, 0])"
     )
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as child:
         try:
-            assert b"Preparing the solve" in child.stderr.read(40)
+            assert bar in child.stderr.read(40)
             child.send_signal(signal.SIGINT)
             assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]
         finally:

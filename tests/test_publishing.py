@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import badges
+import handouts
 import nbformat
 import pytest
 
@@ -115,22 +116,28 @@ def environment(folder, *packages):
     return python
 
 
-def run_offline(python, folder):
+def run_offline(python, source, folder, names=NOTEBOOKS):
     small = {
         "ch01": {"sample_size": 2000},
         "ch02": {"sample_size": 600},
         "ch03": {"sample_size": 300, "scoreboard_size": 1000},
+        "ch04": {"sample_size": 300},
+        "ch05": {"sample_size": 1000},
+        "ch06": {"sample_size": 500},
     }
-    for name in NOTEBOOKS:
-        notebook = nbformat.read(ROOT / "notebooks" / name, 4)
-        notebook.cells.insert(0, nbformat.v4.new_code_cell(NO_NETWORK, metadata={"tags": []}))
+    for name in names:
+        notebook = nbformat.read(source / name, 4)
+        after_install = 1 + [c.metadata.get("tags") for c in notebook.cells].index(["install"])
+        notebook.cells.insert(
+            after_install, nbformat.v4.new_code_cell(NO_NETWORK, metadata={"tags": []})
+        )
         nbformat.write(notebook, folder / name)
         code = f"from notebooks import run; run({name!r}, {small.get(name[:4])})"
         call(python, "-c", code, cwd=folder, env=os.environ | {"PYTHONPATH": str(ROOT / "scripts")})
 
 
 @pytest.mark.install
-def test_the_cell_installs_from_git_and_upgrades_nothing_of_colabs(clone, tmp_path):
+def test_the_cell_installs_from_git(clone, tmp_path):
     call("git", "add", ".", cwd=clone)
     call(
         "git",
@@ -143,21 +150,29 @@ def test_the_cell_installs_from_git_and_upgrades_nothing_of_colabs(clone, tmp_pa
         "All",
         cwd=clone,
     )
-    python = environment(tmp_path / "colab", "-r", ROOT / "colab-constraints.txt")
-    before = set(call(python, "-m", "pip", "freeze").splitlines())
-    call(
-        python,
-        "-c",
-        install_cell(clone, f"git+{clone.as_uri()}") + "\nimport learned_kernel",
-        cwd=tmp_path,
-    )
-    assert before < set(call(python, "-m", "pip", "freeze").splitlines())
+    python = environment(tmp_path / "fresh")
+    cell = install_cell(clone, f"git+{clone.as_uri()}")
+    call(python, "-c", cell + "\nimport learned_kernel", cwd=tmp_path)
     shutil.rmtree(clone)
-    run_offline(python, tmp_path)
+    run_offline(python, ROOT / "notebooks", tmp_path, NOTEBOOKS[:1])
 
 
 @pytest.mark.install
-def test_a_wheel_carries_the_data_and_runs_the_notebooks(clone, tmp_path):
-    call(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, clone)
+def test_handouts_run_with_no_checkout_and_upgrade_nothing_of_colabs(clone, tmp_path):
+    handouts.main(clone)
+    mailed = shutil.move(clone / "build" / "handouts", tmp_path / "mailed")
     shutil.rmtree(clone)
-    run_offline(environment(tmp_path / "fresh", *tmp_path.glob("*.whl")), tmp_path)
+    assert sorted(path.name for path in mailed.iterdir()) == NOTEBOOKS
+    for path in mailed.iterdir():
+        prose = "".join(c.source for c in nbformat.read(path, 4).cells if c.cell_type == "markdown")
+        assert not re.search(r"\]\((?!https?:)|colab\.research", prose)
+
+    python = environment(tmp_path / "colab", "-r", ROOT / "colab-constraints.txt")
+    before = set(call(python, "-m", "pip", "freeze").splitlines())
+    run_offline(python, mailed, tmp_path)
+    assert before < set(call(python, "-m", "pip", "freeze").splitlines())
+
+
+def test_a_handout_installs_nothing_when_the_import_works(monkeypatch):
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: pytest.fail("It ran pip."))
+    exec(handouts.INSTALL.format(name="a.whl", content=""), {})

@@ -12,6 +12,7 @@ import learned_kernel as lk
 from learned_kernel.weights import RULES
 from learned_kernel.weights.tally import Request
 
+pytestmark = pytest.mark.usefixtures("short_climb")
 SOURCES = {
     "solver": "the gradient that the solver left",
     "start": "the starting score",

@@ -142,6 +142,19 @@ def test_numbers_come_back_to_the_last_bit(tmp_path_factory, values, marks):
             {"dayfirst": True},
             pd.Timestamp("2024-02-01"),
         ),
+        ("x\ty\n1.250\ta\n980\tb\n12.500\tc\n", "decimal or thousands", {"decimal": ","}, 1250),
+        (
+            "x,y\n24-01-15,a\n23-11-02,b\n",
+            "start with the year",
+            {"dayfirst": True},
+            pd.Timestamp("2015-01-24"),
+        ),
+        (
+            "x,age,income,kids\n1,30,50000,2\n2,61000,1\n",
+            "Row 3 has fewer.*pad=True",
+            {"pad": True},
+            1,
+        ),
         ("x,y\n1,a\n2,b\n3+,c\n", r"'3\+' in row 4", {"text": ["X"]}, "1"),
         ("x,y\n5 kg,a\n2 lb,b\n", "mixes the units", {"text": "x"}, "5 kg"),
         ("x;y\n1,5;a\n2.5;b\n", "decimal points elsewhere", {"text": ["x"]}, "1,5"),
@@ -156,15 +169,21 @@ def test_what_is_ambiguous_is_asked_and_an_option_settles_it(read, text, cause, 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "empty"),
+        ("", "is empty"),
         ("\n \n,,\n", "empty"),
         ("a,b\n", "no rows"),
         ("1.5,2\n3,4\n5,6\n", "where the column names should be"),
         ("a,a\n1,2\n", "Two columns are named"),
         ("a,b\n1,x\n2,y,z\n3,x\n4,x\n", "Row 3 has 'z'"),
-        ("a,b\n" + "1,x\n" * 200 + "2,y,z\n", "line 202"),
+        ("a,b\n" + "1,x\n" * 200 + "2,y,z\n", "Row 202 has 'z'"),
         ('a,b,c\n1,x,2\n3,"y,4\n5,x,6\n7,"z,8\n9,x,0\n', "quote in row 3 joins"),
         ('a,b,c\n1,x,2\n3,",4\n5,",6\n9,x,0\n', "quote in row 3 joins"),
+        ('a,b,c\n1,"two\nlines",2\n3,"y,4\n5,z",6\n9,x,0\n', "quote in row 3 joins"),
+        ("3,?,13495\n1,164,16500\n2,158,17450\n", "where the column names should be"),
+        ("mpg cyl hp\n21 6 110\n22.8 4 93\n", "set apart by spaces"),
+        ("x,y\n1.2 M,a\n950000,b\n", "mixes the units"),
+        ("x,y\n5%,a\n0.07,b\n", "mixes the units"),
+        ("born,y\n15/03/55,a\n20/04/61,b\n", "century"),
         ("a,b\n2024-01-01,1\n2024-01-02,2\n2024-02-31,3\n", "'2024-02-31' in row 4"),
     ],
 )
@@ -221,3 +240,87 @@ def test_months_are_dates_and_lookalikes_are_not(read):
     assert table["a"].tolist() == table["b"].tolist() == months
     assert table["price"].tolist() == [20240101, 20249900]
     assert table["season"].tolist() == ["2010-11", "2012-13"]
+
+
+SALES = "region,shop,sales,staff\nNorth,a,10,1\nNorth,b,25,2\nSouth,c,7,4\nSouth,d,8,2\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SALES + ",,50,\n",
+        SALES + ",,50,9\n",
+        SALES + "Total sales,,50,\n",
+        SALES + "Total sales,all,50,9\n",
+        SALES + "Total,,50,9\nAverage,,12.5,2.25\n",
+        SALES.replace("South,c", "North Total,,35,3\nSouth,c")
+        + "South Total,,15,6\nGrand Total,,50,9\n",
+        SALES.replace("South,c", "North Total,-,35,3\nSouth,c") + "South Total,-,15,6\n",
+    ],
+)
+def test_rows_of_sums_are_skipped_with_a_note(read, text):
+    table = read(text)
+    assert_frame_equal(table, read(SALES))
+    assert "Skipped totals" in table.attrs["notes"][0]
+
+
+def test_rows_that_only_look_like_sums_are_kept(read):
+    assert len(read(SALES.replace("South,c", "Total Fitness,c") + "Mean Fiddler,e,3,1\n")) == 5
+    assert len(read(SALES + "West,e,50,3\n")) == 5
+    assert len(read("a,b\n1,5\n2,6\n4,7\n7,18\n")) == 3
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding": "utf-8-sig"}, {"encoding": "utf8"}])
+@pytest.mark.parametrize("saved_as", ["utf-8", "utf-8-sig"])
+def test_symbols_in_utf_8_come_as_written(read, saved_as, options):
+    table = read("ok,n\n" + "✓,1\n✗,2\n" * 500, saved_as, **options)
+    assert list(table) == ["ok", "n"] and set(table["ok"]) == {"✓", "✗"}
+    with pytest.raises(ValueError, match="is not utf-8"):
+        read(CLEAN, "cp1252", encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1.2.10", "1.10.12", "2.1.11"], ["1.2.10", "1.10.12", "2.1.11"]),
+        (["2024-01-05 08:00 UTC+02:00", "9999-12-31"], [pd.Timestamp("2024-01-05 06:00"), None]),
+        (["1.3", "1.1", "***", "?"], [1.3, 1.1, None, None]),
+        (["yes", "no", "?", "NA"], ["yes", "no", None, None]),
+        (["B/7 1021", "55310", "48802"], ["B/7 1021", "55310", "48802"]),
+        (["NA", "DE", "USA", "other"], ["NA", "DE", "USA", "other"]),
+        (["5%", "0", "7.5%"], [5, 0, 7.5]),
+    ],
+)
+def test_values_that_could_be_misread(read, cells, expected):
+    column = read("x,y\n" + "".join(f"{cell},k\n" for cell in cells))["x"]
+    assert [None if pd.isna(value) else value for value in column] == expected
+
+
+def test_rs_row_names_and_a_data_file(read):
+    table = read('"mpg","cyl"\n"A",21,6\n"B",22.8,4\n', name="cars.data")
+    assert list(table) == ["(unnamed)", "mpg", "cyl"] and table.iloc[1].tolist() == ["B", 22.8, 4]
+
+
+def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_read(tmp_path, monkeypatch):
+    with pd.ExcelWriter(tmp_path / "book.xlsx", engine="openpyxl") as book:
+        EXPECTED.to_excel(book, sheet_name="data", index=False)
+        book.sheets["data"]["Z1048576"] = "x"
+    monkeypatch.delattr(pd, "read_excel")
+    with pytest.raises(ValueError, match="Z1048576"):
+        lk.read_table(tmp_path / "book.xlsx")
+
+
+def test_a_second_file_takes_the_first_ones_types(read):
+    first = read(
+        "zip;price;day;code\n02139;1.234,5;14/03/2021;20249900\nK1A;980;01/02/2021;5\nN1;1;02/02/2021;6\n"
+    )
+    second = read("ZIP;price;day;code\n10001;1.250;01/02/2024;20240131\n", like=first)
+    assert second.iloc[0].tolist() == ["10001", 1250, pd.Timestamp("2024-02-01"), 20240131]
+    with pytest.raises(ValueError, match="'cheap' in row 2"):
+        read("zip,price\n1,cheap\n", like=first)
+
+
+def test_a_missing_file_is_named_in_full(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FileNotFoundError, match=str(tmp_path / "loans.csv")):
+        lk.read_table("loans.csv")

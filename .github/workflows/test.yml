@@ -15,13 +15,13 @@ jobs:
       fail-fast: false
       matrix:
         python: ["3.13"]
-        target: [test, test-colab, test-browser, test-install]
+        target: [test, test-sweeps, test-colab, test-browser, test-install]
         include:
           - python: "3.11"
             target: test
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
       - run: make ${{ matrix.target }}

@@ -31,6 +31,15 @@ def one_or_each(name: str, values: ArrayLike, count: int, unit: str) -> np.ndarr
     return np.broadcast_to(array, count)
 
 
+def sample_weights(values: ArrayLike | None, rows: int) -> np.ndarray:
+    weights = one_or_each("sample_weight", 1 if values is None else values, rows, "rows").copy()
+    if weights.min() < 0 or not weights.any():
+        raise ValueError(
+            "sample_weight must not be negative, nor all zero: some weight must be non-zero."
+        )
+    return weights
+
+
 def same_count(what: str, **counts: int) -> None:
     if len(set(counts.values())) > 1:
         found = ", ".join(f"{name} has {count:,}" for name, count in counts.items())

@@ -14,6 +14,15 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
+def signed(value: float) -> str:
+    text = number(abs(value)) if abs(value) >= 1000 else f"{abs(value):.3g}"
+    return ("−" if value < 0 else "+") + text
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 def cell(value: object) -> str:
     """A user's own value, in a form that a table has room for."""
     if pd.api.types.is_scalar(value) and pd.isna(value):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import TypeVar
 
@@ -26,12 +26,19 @@ def safe_to_factor(rows: int) -> AbstractContextManager:
     return _blas().limit(limits=1) if rows > 10_000 else nullcontext()
 
 
+@contextmanager
+def workers() -> Iterator[Callable[..., Iterator]]:
+    """A map() over as many threads as BLAS would use, while BLAS itself keeps to one."""
+    threads = max((library["num_threads"] for library in _blas().info()), default=1)
+    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        yield pool.map
+
+
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """map() over as many threads as BLAS would use. Ctrl-C cancels the jobs not yet begun."""
+    """map() on every core. Ctrl-C cancels the jobs not yet begun."""
     jobs = list(jobs)
     if len(jobs) < 2:
         yield from map(work, jobs)
         return
-    threads = max((library["num_threads"] for library in _blas().info()), default=1)
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
-        yield from pool.map(work, jobs)
+    with workers() as spread:
+        yield from spread(work, jobs)

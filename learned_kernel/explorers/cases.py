@@ -3,25 +3,25 @@
 from collections.abc import Iterator
 
 from ..own_data.casebook import Casebook
-from .panel import Frame, Panel, whole_slider
-
-STYLE = "<style>.case :is(td, th) {padding-right:14px;text-align:left;white-space:nowrap}</style>"
+from ..own_data.models import require_earlier_step
+from .knobs import whole_slider
+from .panel import Frame, Panel
 
 
 class CasesExplorer(Panel):
     caption = (
-        "Step through the chosen cases. Notice where the models give close predictions from "
-        "different past cases, and where a few cases carry the whole answer."
+        "Step through the cases. Read the past cases on each side: are their labels right, and are "
+        "they fair comparables?"
     )
 
     def __init__(self, casebook: Casebook) -> None:
+        require_earlier_step(casebook, "Taking the votes")
         # There are at most 50 cases, so every frame is made once, ahead of the slider.
         self.pages = [
-            (casebook.pictures[case], casebook.overview(case) + casebook.details(case))
-            for case in range(len(casebook))
+            (picture, casebook.answer(case, picture=False))
+            for case, picture in enumerate(casebook.pictures)
         ]
         super().__init__({"case": whole_slider("case", 1, 1, len(casebook))})
 
     def frames(self, case: int) -> Iterator[Frame]:
-        png, html = self.pages[case - 1]
-        yield png, f'{STYLE}<div class="case">{html}</div>'
+        yield self.pages[case - 1]

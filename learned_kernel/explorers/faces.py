@@ -1,93 +1,21 @@
-"""The panel for five faces of one Gaussian kernel."""
+"""The panel for five faces of one Gaussian kernel, on all eight features."""
 
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 
 import ipywidgets as widgets
 import numpy as np
-from scipy.linalg.blas import dsymv
-from scipy.sparse.linalg import LinearOperator, cg
-from scipy.spatial.distance import cdist
-from scipy.special import softmax
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.svm import SVR
 
 from ..datasets import Dataset
-from ..kernels import similarity
-from ..machines import attention
-from ..plots.charts import NumberLine
 from ..plots.maps import WeightMap, add_scale, places
+from ..plots.number_line import NumberLine
 from ..plots.style import blank
-from ..solvers.dense import Cholesky
 from ..vote import effective_cases
 from .canvas import Canvas
-from .panel import Frame, Latest, Panel, log_slider, money, table, whole_slider
+from .five_faces import FACES, Faces, Pair
+from .knobs import log_slider, whole_slider
+from .panel import Frame, Latest, Panel, gap, money, readout
 
-FACES = ("KRR", "GP", "NW", "attention", "SVM")
 LIVE_ROWS = 1000
-WORKER = ThreadPoolExecutor(1)
-
-
-class Faces:
-    """Settings to arrays. Each costly step is kept until a setting that it depends on moves."""
-
-    def __init__(self, data: Dataset) -> None:
-        self.X, self.queries, self.y, self.truth = data.arrays()
-        self.latest = Latest()
-
-    def gram(self, scale: float) -> np.ndarray:
-        squares = self.latest("squares", None, lambda: cdist(self.X, self.X, "sqeuclidean"))
-        return self.latest("gram", scale, lambda: similarity(squares / scale**2, "gaussian"))
-
-    def log_row(self, query: int, scale: float) -> np.ndarray:
-        return -np.square(self.X - self.queries[query]).sum(axis=1) / (2 * scale**2)
-
-    def smoother(self, query: int, scale: float) -> tuple[np.ndarray, float]:
-        """Nadaraya–Watson's weights, and attention's answer on the lifted vectors."""
-        Z, z = self.X / scale, self.queries[query] / scale
-        keys = np.column_stack([Z, -np.square(Z).sum(axis=1) / 2])
-        lifted = np.sqrt(len(z) + 1) * np.append(z, 1)
-        return softmax(self.log_row(query, scale)), attention([lifted], keys, self.y)[0]
-
-    def factor(self, scale: float, ridge: float) -> Cholesky:
-        return self.latest(
-            "factor", (scale, ridge), lambda: Cholesky(self.gram(scale).copy(), ridge)
-        )
-
-    def solver(self, query: int, scale: float, ridge: float) -> tuple[np.ndarray, float, float]:
-        """Kernel ridge's weights, then the GP's mean and the half-width of its 95% interval."""
-        k, gamma = np.exp(self.log_row(query, scale)), 0.5 / scale**2
-        weights = self.factor(scale, ridge).solve(k)
-        alpha = self.latest("gp", (scale, ridge), lambda: self._gp_coefficients(scale, ridge))
-        mean = rbf_kernel(self.queries[[query]], self.X, gamma=gamma)[0] @ alpha
-        variance = self.y @ alpha / len(alpha) * (max(1 - weights @ k, 0) + ridge)
-        return weights, mean, 1.96 * np.sqrt(variance)
-
-    def _gp_coefficients(self, scale: float, ridge: float) -> np.ndarray:
-        """A second route, so that the gap can open: scikit-learn's kernel, and an iterative solve.
-
-        Kernel ridge's factor is only the preconditioner. A wrong one would slow this down, but
-        could not change its answer.
-        """
-        C = self.latest("covariance", scale, lambda: rbf_kernel(self.X, gamma=0.5 / scale**2))
-        system = LinearOperator(C.shape, lambda v: dsymv(1, C.T, v) + ridge * v, dtype=float)
-        guess = LinearOperator(C.shape, self.factor(scale, ridge).solve, dtype=float)
-        alpha, unfinished = cg(system, self.y, rtol=1e-9, maxiter=50, M=guess)
-        if unfinished:
-            raise np.linalg.LinAlgError("The GP's solve did not converge. Raise λ.")
-        return alpha
-
-    def start_svm(self, scale: float) -> Future:
-        """libsvm uses one core, so it runs beside the other faces. The thread touches no widget."""
-        machine = SVR(kernel="precomputed", C=10, epsilon=0.1)
-        return self.latest(
-            "svm", scale, lambda: WORKER.submit(machine.fit, self.gram(scale), self.y)
-        )
-
-    def svm(self, query: int, scale: float) -> tuple[float, int]:
-        machine = self.start_svm(scale).result()
-        k = np.exp(self.log_row(query, scale))
-        return machine.predict(k[None])[0], len(machine.support_)
 
 
 class FacesView:
@@ -100,7 +28,6 @@ class FacesView:
         self.solver = WeightMap(axes[0], f"KRR = GP, {size}", "KRR", cases)
         self.smoother = WeightMap(axes[1], f"NW = attention, {size}", "NW", cases)
         self.line = NumberLine(axes[2], FACES)
-        axes[2].set_title("predictions", fontsize=10)
         add_scale(figure, list(axes[:2]))
         self.canvas = Canvas(figure, [self.solver, self.smoother, self.line])
 
@@ -110,8 +37,8 @@ class FacesExplorer(Panel):
 
     caption = (
         "Narrow ℓ: both votes draw in around the star. Lower λ: kernel ridge's weights grow, in "
-        "both signs, while Nadaraya–Watson's stay put. Whatever you do, watch the two gaps "
-        "stay at rounding error. The band is the GP's 95% interval."
+        "both signs, while Nadaraya–Watson's stay put. Whatever you do, the two gaps stay at "
+        "rounding error. The band is the GP's 95% interval."
     )
 
     def __init__(
@@ -123,85 +50,82 @@ class FacesExplorer(Panel):
         rows: int = 4000,
     ) -> None:
         self.live_rows = min(LIVE_ROWS, rows)
-        self.samples = {
-            size: (
-                Faces(data.standardized().sample(size)),
-                FacesView(places(data.sample(size).X_train)),
-            )
-            for size in {self.live_rows, rows}
+        sizes = sorted({self.live_rows, rows})
+        self.faces = {
+            size: Faces(*data.standardized().sample(size).arrays()[::2]) for size in sizes
         }
+        self.views = {size: FacesView(places(data.sample(size).X_train)) for size in sizes}
+        _, self.queries, _, self.truth = data.standardized().arrays()
         self.query_places = places(data.X_test)
         self.predictions: dict[str, float] = {}
         self.details: dict[str, str] = {}
         self.margin, self.latest = 0.0, Latest()
-        sizes = {
-            rows: f"{rows:,} rows, on release",
-            self.live_rows: f"{self.live_rows:,} rows, live",
-        }
+        modes = ["live", "on release"]
         controls = {
             "length_scale": log_slider("ℓ", length_scale, 0.1, 100),
             "ridge": log_slider("λ", ridge, 1e-6, 100),
             "query": whole_slider("query", query, 0, len(data.X_test) - 1),
             "rows": widgets.ToggleButtons(
-                options=[(sizes[size], size) for size in sorted(sizes)],
-                style={"button_width": "180px"},
+                options=[(f"{n:,} rows, {mode}", n) for n, mode in zip(sizes, modes, strict=False)],
+                style={"button_width": "170px"},
             ),
         }
         super().__init__(controls)
 
     def frames(self, length_scale: float, ridge: float, query: int, rows: int) -> Iterator[Frame]:
-        live, scale = rows == self.live_rows, length_scale
+        """Cheap faces come first. A face that the move has outdated waits, marked as such."""
+        faces, live = self.faces[rows], rows == self.live_rows
         for name in ("length_scale", "ridge", "query"):
-            self.controls[name].continuous_update = live
-        faces, view = self.samples[rows]
-        place, truth = self.query_places[query], faces.truth[query]
-        title = (
-            f"<b>{rows:,} training rows · block {query}, true value {money(truth)}</b> · "
-            f"ℓ = {scale:.6g} · λ = {ridge:.6g}"
-        )
+            self.controls[name].slider.continuous_update = live
+        setting = (rows, query, length_scale)
 
-        def smoother() -> None:
-            weights, attended = faces.smoother(query, scale)
-            self._pair("NW", "attention", weights, weights @ faces.y, attended)
-            view.smoother.show(weights, place)
+        self.latest("smoother", setting, self._show_smoother, *setting)
+        waiting = ["SVM"]
+        if faces.has_svm(length_scale):
+            self.latest("svm", setting, self._show_svm, *setting)
+            waiting = []
+        if not live and not faces.has_solved(length_scale, ridge):
+            self.views[rows].solver.note.set_text("recomputing…")
+            yield self._frame(["KRR", "GP", *waiting])
 
-        def solver() -> None:
-            weights, mean, self.margin = faces.solver(query, scale, ridge)
-            self._pair("KRR", "GP", weights, weights @ faces.y, mean)
-            self.details["GP"] += (
-                f"; 95% interval {money(mean - self.margin)} to {money(mean + self.margin)}"
-            )
-            view.solver.show(weights, place)
+        faces.start_svm(length_scale)
+        self.latest("solver", (setting, ridge), self._show_solver, *setting, ridge)
+        if waiting:
+            yield self._frame(waiting)
+            self.latest("svm", setting, self._show_svm, *setting)
+        yield self._frame([])
 
-        def svm() -> None:
-            self.predictions["SVM"], support = faces.svm(query, scale)
-            self.details["SVM"] = f"{support:,} support vectors"
+    def _show_smoother(self, rows: int, query: int, scale: float) -> None:
+        pair = self.faces[rows].smoother(self.queries[query], scale)
+        self._record("NW", "attention", pair)
+        self.views[rows].smoother.show(pair.weights, self.query_places[query])
 
-        def frame(*stale: str) -> Frame:
-            view.line.show(self.predictions, truth, self.margin, stale)
-            lines = [
-                (name, "…", "recomputing")
-                if name in stale
-                else (name, money(self.predictions[name]), self.details[name])
-                for name in FACES
-            ]
-            return view.canvas.png(), title + table(["face", "prediction", ""], lines)
+    def _show_solver(self, rows: int, query: int, scale: float, ridge: float) -> None:
+        pair, self.margin = self.faces[rows].solver(self.queries[query], scale, ridge)
+        self._record("KRR", "GP", pair)
+        low, high = money(pair.twin - self.margin), money(pair.twin + self.margin)
+        self.details["GP"] += f"; 95% interval {low} to {high}"
+        self.views[rows].solver.show(pair.weights, self.query_places[query])
 
-        svm_waits = () if faces.latest.has("svm", scale) else ("SVM",)
-        self.latest("smoother", (rows, query, scale), smoother)
-        if not svm_waits:
-            self.latest("svm", (rows, query, scale), svm)
-        if not live and not faces.latest.has("gp", (scale, ridge)):
-            view.solver.note.set_text("recomputing…")
-            yield frame("KRR", "GP", *svm_waits)
-        faces.start_svm(scale)
-        self.latest("solver", (rows, query, scale, ridge), solver)
-        if svm_waits:
-            yield frame(*svm_waits)
-            self.latest("svm", (rows, query, scale), svm)
-        yield frame()
+    def _show_svm(self, rows: int, query: int, scale: float) -> None:
+        self.predictions["SVM"], support = self.faces[rows].svm(self.queries[query], scale)
+        self.details["SVM"] = f"{support:,} support vectors"
 
-    def _pair(self, first: str, second: str, weights: np.ndarray, one: float, other: float) -> None:
-        self.predictions |= {first: one, second: other}
-        self.details[first] = f"{effective_cases(weights):,.0f} effective cases"
-        self.details[second] = f"gap to {first} ${1e5 * abs(one - other):.0e}"
+    def _record(self, first: str, twin: str, pair: Pair) -> None:
+        self.predictions |= {first: pair.voted, twin: pair.twin}
+        self.details[first] = f"{effective_cases(pair.weights):,.0f} effective cases"
+        self.details[twin] = f"gap to {first} {gap(pair.voted, pair.twin)}"
+
+    def _frame(self, waiting: Sequence[str]) -> Frame:
+        scale, ridge, query, rows = self.settings.values()
+        view, truth = self.views[rows], self.truth[query]
+        view.line.show(self.predictions, truth, self.margin, waiting)
+        lines = [
+            (name, "…", "recomputing")
+            if name in waiting
+            else (name, money(self.predictions[name]), self.details[name])
+            for name in FACES
+        ]
+        title = f"{rows:,} training rows · block {query}, true value {money(truth)}"
+        settings = [f"ℓ = {scale:.6g}", f"λ = {ridge:.6g}"]
+        return view.canvas.png(), readout(title, settings, ["face", "prediction", ""], lines)

@@ -8,42 +8,41 @@ from sklearn.tree import DecisionTreeRegressor
 
 from .. import fields
 from ..datasets import Dataset
-from ..plots.charts import NumberLine
 from ..plots.maps import EAST, NORTH, SOUTH, WEST, WeightMap, add_scale, field_maps, places
+from ..plots.number_line import NumberLine
 from ..plots.style import blank
 from ..vote import effective_cases, negative_share
 from .canvas import Canvas
-from .panel import (
-    Frame,
-    Latest,
-    Panel,
-    log_slider,
-    money,
-    plain_slider,
-    steps_slider,
-    table,
-    whole_slider,
-)
+from .knobs import Knob, count_slider, log_slider, plain_slider, whole_slider
+from .panel import Frame, Latest, Panel, money, readout
 
 MODELS = ("ridge", "tree", "k-NN")
 MAX_DEPTH = 12
 
 
 class Geometries:
-    """Settings to arrays. The trees are fitted up front, one for each depth."""
+    """Settings to arrays. The trees are fitted up front, one for each depth on the slider."""
 
-    def __init__(self, data: Dataset, max_depth: int) -> None:
+    def __init__(self, data: Dataset) -> None:
         self.X, self.queries, self.y, self.truth = data.standardized().arrays()
         self.places, self.query_places = places(data.X_train), places(data.X_test)
         self.mean = self.X.mean(axis=0)
         self.centred = self.X - self.mean
         self.scatter = self.centred.T @ self.centred
-        self.leaves, self.place_trees = {}, {}
-        for depth in range(1, max_depth + 1):
-            tree = DecisionTreeRegressor(max_depth=depth, random_state=0)
-            self.leaves[depth] = tree.fit(self.X, self.y).apply(self.X), tree.apply(self.queries)
-            tree = DecisionTreeRegressor(max_depth=depth, random_state=0)
-            self.place_trees[depth] = tree.fit(self.places, self.y)
+        self.trees = {depth: self._grow(depth) for depth in range(1, MAX_DEPTH + 1)}
+        self.latest = Latest()
+
+    def _grow(self, depth: int) -> tuple[np.ndarray, np.ndarray, DecisionTreeRegressor]:
+        """The leaves of the training rows and of the queries, and a tree on location alone."""
+        tree = DecisionTreeRegressor(max_depth=depth, random_state=0).fit(self.X, self.y)
+        on_location = DecisionTreeRegressor(max_depth=depth, random_state=0)
+        return tree.apply(self.X), tree.apply(self.queries), on_location.fit(self.places, self.y)
+
+    def _tree(self, depth: int) -> tuple[np.ndarray, np.ndarray, DecisionTreeRegressor]:
+        return self.trees.get(depth) or self.latest("deeper", depth, self._grow, depth)
+
+    def full_depth(self) -> int:
+        return DecisionTreeRegressor(random_state=0).fit(self.X, self.y).get_depth()
 
     def weights(self, model: str, knob: float, query: int) -> np.ndarray:
         x, n = self.queries[query], len(self.X)
@@ -51,7 +50,7 @@ class Geometries:
             system = self.scatter + knob * np.eye(len(x))
             return 1 / n + self.centred @ np.linalg.solve(system, x - self.mean)
         if model == "tree":
-            train, test = self.leaves[int(knob)]
+            train, test, _ = self._tree(int(knob))
             inside = train == test[query]
         else:
             inside, k = np.zeros(n), int(knob)
@@ -62,7 +61,7 @@ class Geometries:
         if model == "ridge":
             return fields.gradient(self.places, place, knob)
         if model == "tree":
-            return fields.box(self.place_trees[int(knob)], place)
+            return fields.box(self._tree(int(knob))[2], place)
         return fields.disk(self.places, place, int(knob))
 
 
@@ -76,30 +75,32 @@ class GeometryExplorer(Panel):
     )
 
     def __init__(
-        self, data: Dataset, query: int = 7, k: int = 30, depth: int = 6, ridge: float = 1.0
+        self, data: Dataset, query: int = 7, k: int = 30, depth: int | None = 6, ridge: float = 1.0
     ) -> None:
-        self.models, self.latest = Geometries(data, max(depth, MAX_DEPTH)), Latest()
+        self.models, self.latest = Geometries(data), Latest()
+        depth = depth or self.models.full_depth()
         cases = self.models.places
-        figure = blank(5.9)
-        grid = figure.add_gridspec(3, 3, height_ratios=[1, 1, 0.36])
+        figure = blank(4.35)
+        grid = figure.add_gridspec(2, 4, width_ratios=[1, 1, 1, 0.7])
         top, middle = ([figure.add_subplot(grid[row, j]) for j in range(3)] for row in (0, 1))
         self.maps = {
-            name: WeightMap(ax, f"{name}, all features: true weights", name, cases)
+            name: WeightMap(ax, f"{name} on all features", name, cases)
             for name, ax in zip(MODELS, top, strict=True)
         }
         self.fields = field_maps(middle, cases)
-        self.line = NumberLine(figure.add_subplot(grid[2, :]), MODELS)
+        self.line = NumberLine(figure.add_subplot(grid[:, 3]), MODELS)
         add_scale(figure, top + middle)
         self.canvas = Canvas(figure, [*self.maps.values(), *self.fields.values(), self.line])
         longitude, latitude = self.models.query_places[query]
         controls = {
-            "k": steps_slider("k", k, len(cases)),
-            "depth": whole_slider("tree depth", depth, 1, MAX_DEPTH),
+            "k": count_slider("k", k, 1, len(cases)),
+            "depth": Knob("tree depth", depth, range(1, MAX_DEPTH + 1), (1, max(depth, 100))),
             "ridge": log_slider("ridge λ", ridge, 0.01, 1e7),
             "query": whole_slider("query", query, 0, len(data.X_test) - 1),
             "longitude": plain_slider("longitude", longitude, WEST, EAST),
             "latitude": plain_slider("latitude", latitude, SOUTH, NORTH),
         }
+        controls["ridge"].limits = (0, max(ridge, 1e12))
         super().__init__(controls)
 
     def follow(self, settings: dict) -> dict:
@@ -125,12 +126,11 @@ class GeometryExplorer(Panel):
             )
             for name, w in votes.items()
         ]
-        yield (
-            self.canvas.png(),
-            f"<b>Block {query}, true value {money(truth)}</b> · k = {k} · depth {depth} · "
-            f"λ = {ridge:.6g} · fields at {longitude:.2f}, {latitude:.2f}"
-            + table(["model", "prediction", "effective cases", "negative weight"], rows),
-        )
+        settings = [f"k = {k}", f"depth {depth}", f"λ = {ridge:.6g}"]
+        settings.append(f"fields at {longitude:.2f}, {latitude:.2f}")
+        header = ["model", "prediction", "effective cases", "negative share of the weight"]
+        title = f"Block {query}, true value {money(truth)}"
+        yield self.canvas.png(), readout(title, settings, header, rows)
 
     def _show(self, name: str, knob: float, query: int, place: tuple[float, float]) -> np.ndarray:
         def vote() -> np.ndarray:

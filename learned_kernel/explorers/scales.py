@@ -13,7 +13,8 @@ from ..plots.style import FAINT, INK, blank, colour
 from ..solvers.dense import Cholesky
 from ..solvers.tiles import cross_product, tile
 from .canvas import Canvas
-from .panel import Frame, Panel, button, log_slider, money, table
+from .knobs import button, log_slider, rounded
+from .panel import Frame, Panel, money, readout
 
 ROWS, VALIDATION_ROWS = 1000, 2000
 KERNEL, START_SCALE, START_RIDGE = "laplace", 3.0, 0.01
@@ -43,9 +44,11 @@ class Scores:
 
 
 class ScalesChart:
-    def __init__(self, ax: Axes, names: list[str], best: np.ndarray) -> None:
+    def __init__(self, ax: Axes, names: list[str]) -> None:
         self.ax, self.rows = ax, np.arange(len(names))
-        ax.plot(best, self.rows, "D", color=colour("learned"), mfc="none", ms=9, label="learned")
+        (self.learned,) = ax.plot(
+            [], [], "D", color=colour("learned"), mfc="none", ms=9, label="learned"
+        )
         (self.yours,) = ax.plot([], [], "o", color=colour("KRR"), label="yours")
         ax.set(xscale="log", xlim=(0.05, 2e4), ylim=(len(names) - 0.5, -1.7))
         ax.set_xlabel("ℓ (standard deviations)")
@@ -54,28 +57,35 @@ class ScalesChart:
         ax.set_title("short ℓ: the feature matters", fontsize=10)
         ax.grid(axis="y", color="0.92")
         ax.legend(ncols=2, loc="upper center", fontsize=8, frameon=False, handletextpad=0.1)
-        self.moving: list[Artist] = [self.yours]
+        self.moving: list[Artist] = [self.learned, self.yours]
 
 
 class EvidenceGauge:
+    """Full at the best evidence and half full at the start. It shrinks below that, but never ends."""
+
     def __init__(self, ax: Axes, start: float, best: float) -> None:
-        self.ax, span = ax, best - start
-        self.floor = start - span
-        ax.set(xlim=(0, 1), ylim=(self.floor, best + span / 4), xticks=[], ylabel="log-probability")
+        self.ax, self.start, self.best = ax, start, best
+        ax.set(xlim=(0, 1), ylim=(0, 1.12), xticks=[], ylabel="log-probability")
+        ax.set_yticks([0.5, 1], [f"{level:,.0f}".replace("-", "−") for level in (start, best)])
         ax.set_title("evidence", fontsize=10)
-        for name, level, shade in (("start", start, FAINT), ("learned", best, colour("learned"))):
+        for name, level, shade in (("start", 0.5, FAINT), ("best", 1, colour("learned"))):
             ax.axhline(level, color=shade, ls="--", lw=1)
-            ax.text(0.97, level + span / 40, name, ha="right", fontsize=8, color=INK)
+            ax.text(0.97, level + 0.015, name, ha="right", fontsize=8, color=INK)
         (self.bar,) = ax.plot([], [], color=colour("KRR"), lw=14, solid_capstyle="butt")
         self.moving: list[Artist] = [self.bar]
+
+    def show(self, evidence: float) -> None:
+        shortfall = max(self.best - evidence, 0) / (self.best - self.start)
+        height = 1 - shortfall / 2 if shortfall < 1 else 0.04 + 0.46 / shortfall
+        self.bar.set_data([0.22, 0.22], [0, height])
 
 
 class ScalesExplorer(Panel):
     """Give it California in raw units."""
 
     caption = (
-        "Try to push the evidence up to the dashed line by hand. Start by shortening Latitude and "
-        "Longitude, and lengthening Population. The validation error tends to fall as the evidence "
+        "Try to push the evidence up to the upper line by hand. Which features would you ask "
+        "about first? Shorten those, and lengthen the rest. The validation error tends to fall as the evidence "
         "climbs, though the evidence never sees those rows."
     )
 
@@ -85,39 +95,48 @@ class ScalesExplorer(Panel):
         names = list(data.X_train.columns)
         start = np.array([START_SCALE] * len(names) + [START_RIDGE])
         best = np.exp(maximize_evidence(np.log(start), [(self.scores.X, self.scores.y)], KERNEL))
+        best = rounded(best.clip([0.1] * len(names) + [1e-4], 1e4), 3)  # as the boxes show them
+        self.revealed = False
         self.learned = dict(zip([*names, "ridge"], best.tolist(), strict=True))
         self.best = self.scores(best)[1:]
 
         figure = blank(3.2)
         axes = figure.subplots(1, 3, width_ratios=[0.9, 0.33, 1.1])
-        self.chart = ScalesChart(axes[0], names, best[:-1])
+        self.chart = ScalesChart(axes[0], names)
         self.gauge = EvidenceGauge(axes[1], self.scores(start)[2], self.best[1])
         self.map = WeightMap(axes[2], "your vote", "KRR", places(data.sample(ROWS).X_train))
         add_scale(figure, [axes[2]])
         self.canvas = Canvas(figure, [self.chart, self.gauge, self.map])
         controls = {name: log_slider(name, START_SCALE, 0.1, 1e4) for name in names}
         controls["ridge"] = log_slider("λ", START_RIDGE, 1e-4, 1e3)
-        super().__init__(
-            controls, [button("Jump to the optimum", lambda: self.set(**self.learned))]
-        )
+        super().__init__(controls, [button("Jump to the optimum", self.jump)])
+
+    def jump(self) -> None:
+        self.revealed = True
+        self.set(**self.learned)
+
+    def reset(self) -> None:
+        self.revealed = False
+        super().reset()
 
     def frames(self, **settings: float) -> Iterator[Frame]:
         parameters = np.array(list(settings.values()))
         weights, self.prediction, self.evidence, self.rmse = self.scores(parameters)
         self.chart.yours.set_data(parameters[:-1], self.chart.rows)
-        self.gauge.bar.set_data(
-            [0.22, 0.22], [self.gauge.floor, max(self.evidence, self.gauge.floor)]
-        )
+        learned = list(self.learned.values())[:-1] if self.revealed else []
+        self.chart.learned.set_data(learned, self.chart.rows[: len(learned)])
+        self.gauge.show(self.evidence)
         self.map.show(weights, self.place)
-        results = {"KRR by hand": (self.prediction, self.evidence, self.rmse), "learned": self.best}
+        results = {"KRR by hand": (self.prediction, self.evidence, self.rmse)}
+        if self.revealed:
+            results["learned"] = self.best
         rows = [
             (name, f"{e:,.1f}", money(rmse), money(p)) for name, (p, e, rmse) in results.items()
         ]
-        scales = ", ".join(f"{scale:.6g}" for scale in parameters[:-1])
-        yield (
-            self.canvas.png(),
-            f"<b>{ROWS:,} training rows · block {self.query}, "
-            f"true value {money(self.scores.truth)}</b>"
-            f" · ℓ = {scales} · λ = {parameters[-1]:.6g}"
-            + table(["Laplace kernel", "evidence", "validation RMSE", "prediction"], rows),
+        title = (
+            f"{ROWS:,} training rows · block {self.query}, true value {money(self.scores.truth)}"
         )
+        scales = ", ".join(f"{scale:.6g}" for scale in parameters[:-1])
+        settings = [f"ℓ = {scales}", f"λ = {parameters[-1]:.6g}"]
+        header = ["Laplace kernel", "evidence", "validation RMSE", "prediction"]
+        yield self.canvas.png(), readout(title, settings, header, rows)

@@ -1,4 +1,4 @@
-"""For chosen held-out cases: every model's vote, side by side."""
+"""For the new cases and some held-out ones: the best model's answer, then every model's vote."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,29 +6,57 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._support.html import cell, for_notebook, number, render
 from ..plots.votes import concentration
-from ..vote import Vote
-from .._support.html import number
+from ..reading import display
+from ..reading.agreement import agreement
 from ..reading.listing import has_offset
-from . import markup
-from .models import Models
+from ..vote import Vote
+from .models import Models, require_earlier_step
 from .novelty import describe_novelty
 from .problem import as_list
 
-MAX_CASES = 50
-HEAVIEST = 5
+MAX_CASES, USUAL_ROWS = 50, (0, 1, 2)
 
 
 class Casebook:
-    """`rows` are positions among the held-out cases, from 0."""
+    """New cases come first. `rows` adds held-out ones, by position from 0.
 
-    def __init__(self, models: Models, rows: Iterable[int] | int | str) -> None:
-        self.models, self.data = models, models.problem.data
-        positions = check_rows(rows, len(self.data.X_test))
-        self.cases, self.truth = self.data.X_test.iloc[positions], self.data.y_test.iloc[positions]
-        self.votes = {name: explain(self.cases) for name, explain in models.explainers.items()}
-        self.novelty = describe_novelty(models.problem, self.cases)
-        self.pictures = [concentration(self.weights(i))._repr_png_() for i in range(len(self))]
+    Without `rows`, it takes the cases named by identifier, else the new ones, else three held out.
+    """
+
+    def __init__(self, models: Models, rows: Iterable[int] | int | str | None = None) -> None:
+        require_earlier_step(models, "Fitting the models")
+        problem = models.problem
+        self.models, self.data = models, problem.data
+        positions = list(range(problem.named))
+        if rows is not None or not (problem.named or len(problem.new)):
+            positions += as_list(USUAL_ROWS if rows is None else rows)
+        positions = check_rows(positions, len(self.data.X_test)) if positions else []
+        is_named = problem.named or problem.named_new
+        new = problem.new.iloc[: problem.named_new if is_named else None][
+            : MAX_CASES - len(positions)
+        ]
+        held_out = self.data.X_test.iloc[positions]
+        self.cases = pd.concat([part for part in (new, held_out) if len(part)])
+        self.new_cases = len(new)
+        self.truth = [None] * len(new) + self.data.y_test.iloc[positions].tolist()
+        self.novelty = describe_novelty(problem, self.cases)
+
+        # With many classes, every model explains the one that the best model puts on top.
+        asked_for: list[Any] = [1 if problem.classify else None] * len(self.cases)
+        if problem.classify and len(models.classes) > 2:
+            asked_for = models.predict(self.cases).argmax(axis=1).tolist()
+        self.votes: dict[str, Vote] = {}
+        self.by_case: list[dict[str, Vote]] = [{} for _ in asked_for]
+        for position in dict.fromkeys(asked_for):
+            some = [case for case, asked in enumerate(asked_for) if asked == position]
+            for name in models.explainers:
+                vote = models.vote(name, self.cases.iloc[some], position)
+                self.votes[name if name not in self.votes else f"{name}, {vote.output}"] = vote
+                for case, one in zip(some, vote, strict=True):
+                    self.by_case[case][name] = one
+        self.pictures = [votes[models.best].waterfall(n=3)._repr_png_() for votes in self.by_case]
 
     def __len__(self) -> int:
         return len(self.cases)
@@ -36,72 +64,83 @@ class Casebook:
     def weights(self, case: int) -> dict[str, np.ndarray]:
         """Over all the training rows, with zeros for those that a model was not fitted on."""
         total = len(self.data.X_train)
+        votes = self.by_case[case].items()
         return {
-            name: np.pad(vote.weights[case], (0, total - len(vote.labels)))
-            for name, vote in self.votes.items()
+            name: np.pad(vote.weights[0], (0, total - len(vote.targets))) for name, vote in votes
         }
 
     def agreement(self, case: int) -> pd.DataFrame:
-        """The share of their weight that two models give to the same cases with the same sign."""
-        shares = {name: w / (np.abs(w).sum() or 1) for name, w in self.weights(case).items()}
+        votes = self.by_case[case]
         return pd.DataFrame(
-            {
-                first: {
-                    second: np.minimum(abs(u), abs(v))[u * v > 0].sum()
-                    for second, v in shares.items()
-                }
-                for first, u in shares.items()
-            }
+            {a: {b: agreement(votes[a], votes[b])[0] for b in votes} for a in votes}
         )
 
-    def title(self, case: int) -> str:
-        name, truth = markup.cell(self.cases.index[case]), markup.cell(self.truth.iloc[case])
-        return f"Case {name}, whose true {self.truth.name} is {truth}"
+    def label_column(self, vote: Vote) -> str:
+        """The column of weights.csv that holds what this vote is on."""
+        target = str(self.data.y_train.name)
+        if vote.targets.dtype.kind in "iuf" and np.array_equal(vote.labels, vote.targets):
+            return target
+        return f"label for the {vote.output}"
 
-    def overview(self, case: int) -> str:
-        summary = pd.DataFrame({name: _summary(vote[case]) for name, vote in self.votes.items()}).T
-        return (
-            markup.heading(self.title(case), 3)
-            + markup.bullets(self.novelty[case])
-            + markup.table(summary.rename_axis("model"))
+    def headline(self, case: int) -> str:
+        vote, name = self.by_case[case][self.models.best], cell(self.cases.index[case])
+        target, answer = self.data.y_train.name, number(vote.prediction[0])
+        said = f"{target} is predicted at {answer}"
+        if vote.explained_class is not None:
+            said = f"probability {vote.prediction[0]:.2f} that {target} is {cell(vote.explained_class[0])}"
+        if case < self.new_cases:
+            return f"Case {name} (new): {said}"
+        return f"Case {name}: {said}; it was in fact {cell(self.truth[case])}"
+
+    def answer(self, case: int, picture: bool = True) -> str:
+        """The best model's account of one case."""
+        vote = self.by_case[case][self.models.best]
+        return render(
+            "answer",
+            headline=self.headline(case),
+            model=self.models.title(self.models.best),
+            story=display.story(vote),
+            picture=self.pictures[case] if picture else None,
+            cases=display.committee_table(vote),
+            footnote=display.footnote(vote),
+            novelty=self.novelty[case],
         )
 
-    def details(self, case: int) -> str:
-        html = markup.heading("How far the models agree on the cases", 4)
-        html += markup.paragraph(
-            "The share of their weight that two models give to the same cases, with the same sign."
+    def others(self, case: int) -> str:
+        """Every model's vote on one case, side by side."""
+        votes, title = self.by_case[case], self.models.title
+        summary = pd.DataFrame({title(name): self._summary(vote) for name, vote in votes.items()}).T
+        return render(
+            "others",
+            name=self.cases.index[case],
+            values=self.cases.iloc[[case]].astype(object).iloc[0],
+            summary=summary.rename_axis("model"),
+            agreement=self.agreement(case).map("{:.0%}".format),
+            picture=concentration(self.weights(case))._repr_png_(),
+            accounts=[
+                (title(name), display.committee_table(vote, 2), vote.held_fixed)
+                for name, vote in votes.items()
+                if name != self.models.best
+            ],
         )
-        html += markup.table(self.agreement(case).map("{:.0%}".format))
-        for name, vote in self.votes.items():
-            html += markup.heading(f"Heaviest past cases: {name}", 4) + self._heaviest(
-                vote[case], case
-            )
-        return html
 
     def page(self, case: int) -> str:
-        picture = markup.image(
-            self.pictures[case], "Each model's weights, and how few cases carry them"
-        )
-        return markup.block(self.overview(case), picture, self.details(case))
+        return for_notebook(self.answer(case) + self.others(case))
 
-    def _heaviest(self, vote: Vote, case: int) -> str:
-        top, size = vote.top(HEAVIEST), np.abs(vote.weights[0])
-        ours = top[["weight", "contribution"]].map(number).assign(label=top["label"].to_numpy())
-        rows = pd.concat(
-            [ours.reset_index(drop=True), top.iloc[:, :-3].reset_index(drop=True)], axis=1
-        )
-        this = ["", "", self.truth.iloc[case], *self.cases.iloc[[case]].astype(object).iloc[0]]
-        names = pd.Index(["this case", *top.index], name=top.index.name)
-        table = pd.DataFrame(
-            [this, *rows.astype(object).to_numpy()], names, rows.columns, dtype=object
-        )
-        tied = int(np.isclose(size, size.max(), rtol=1e-9, atol=0).sum())
-        ties = f"{tied:,} cases tie for the top weight; the nearest are shown. " * (tied > HEAVIEST)
-        return markup.table(table) + markup.paragraph(f"{ties}Held fixed: {vote.held_fixed}.")
+    def _summary(self, vote: Vote) -> dict[str, str]:
+        return {
+            "output": vote.output,
+            "value": number(vote.prediction[0]),
+            "offset": f"{vote.offset[0]:.6g}" if has_offset(vote, vote.offset) else "0",
+            "label spread": number(vote.label_spread[0]),
+            "effective cases": f"{vote.effective_cases[0]:,.0f}",
+            "negative share": f"{vote.negative_share[0]:.0%}",
+            "labels in weights.csv": self.label_column(vote),
+        }
 
 
 def check_rows(rows: Any, held_out: int) -> list[int]:
-    positions = as_list(rows)
+    positions = list(dict.fromkeys(as_list(rows)))
     if not 1 <= len(positions) <= MAX_CASES:
         raise ValueError(f"Choose 1 to {MAX_CASES} cases to explain, not {len(positions)}.")
     for position in positions:
@@ -111,20 +150,3 @@ def check_rows(rows: Any, held_out: int) -> list[int]:
                 f"{position!r} is not one. To pick cases by their identifiers, use ids."
             )
     return list(dict.fromkeys(map(int, positions)))
-
-
-def _summary(vote: Vote) -> dict[str, str]:
-    value, output = vote.prediction[0], vote.output
-    if value.ndim:
-        output = output.replace(
-            "each class", f"class {np.unique(vote.targets).tolist()[value.argmax()]!r}"
-        )
-        value = value.max()
-    summary = {
-        "prediction": number(value) + ("" if output == "prediction" else f" ({output})"),
-        "effective cases": f"{vote.effective_cases[0]:,.0f}",
-        "negative weight": f"{vote.negative_share[0]:.0%}",
-    }
-    if has_offset(vote, vote.offset):
-        summary["offset"] = number(vote.offset.ravel()[vote.prediction.argmax()])
-    return summary

@@ -9,12 +9,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
+from ..learning.ramps import as_numbers
+from ..tables.cells import kind_of
+
 MAX_CATEGORIES = 20
-
-
-def kind_of(column: pd.Series) -> str:
-    kind = column.dtype.kind
-    return "number" if kind in "biuf" else "date" if kind == "M" else "text"
 
 
 def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
@@ -28,7 +26,9 @@ def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
         return column
     longest = max(others, key=lambda value: len(str(value)))
     found = f"{column.name!r} has values such as {longest!r} and {others[longest]!r}"
-    if len(str(longest)) < 3:
+    counts = column.value_counts()
+    are_slips = all(20 * counts[rare] <= counts[usual] for rare, usual in others.items())
+    if written.astype(str).str.len().max() < 3 and not are_slips:
         notes.append(f"{found}. They are kept apart: if they mean the same, write them alike.")
         return column
     notes.append(f"{found}. Those that differ only in letter case are taken as one.")
@@ -54,7 +54,7 @@ def make_encoder(kinds: dict[str, str]) -> ColumnTransformer:
 
 
 def _as_numbers(X: pd.DataFrame) -> np.ndarray:
-    return X.to_numpy(dtype=float, na_value=np.nan)
+    return np.column_stack([as_numbers(column) for _, column in X.items()])
 
 
 def _as_categories(X: pd.DataFrame) -> np.ndarray:
@@ -65,7 +65,5 @@ def _date_parts(X: pd.DataFrame) -> np.ndarray:
     """The trend, the season and the weekday."""
     parts = []
     for _, column in X.items():
-        dates = column.dt.tz_localize(None)
-        days = (dates - pd.Timestamp(0)).dt.total_seconds() / 86_400
-        parts += [days, dates.dt.month, dates.dt.day_of_week]
+        parts += [as_numbers(column), column.dt.month, column.dt.day_of_week]
     return np.column_stack(parts).astype(float)

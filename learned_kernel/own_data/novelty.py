@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
 
-from .markup import cell
+from .._support.html import cell
 from .problem import Problem
 
 NEIGHBOURS, REFERENCE_ROWS, UNUSUAL = 5, 1000, 0.95
@@ -29,6 +29,12 @@ def describe_novelty(problem: Problem, cases: pd.DataFrame) -> list[list[str]]:
         verdict = "Unlike the training rows" if new or share > UNUSUAL else "Like the training rows"
         isolation = f"it is more isolated than {share:.1%} of them (over {UNUSUAL:.0%} is unusual)"
         findings.append([f"{verdict}: {isolation}.", *new])
+        if problem.time in X and (
+            later := int((X[problem.time] > cases[problem.time].iloc[i]).sum())
+        ):
+            findings[-1].append(
+                f"{later:,} training rows are later than this case, and vote on it."
+            )
     return findings
 
 

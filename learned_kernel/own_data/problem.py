@@ -1,61 +1,64 @@
 """From a table to a prediction problem: the target, the features, and what was left out and why."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 
+from .._support.html import cell, for_notebook, render
 from ..datasets import Dataset
-from ..tables.cells import name_key
-from . import markup
-from .encoding import MAX_CATEGORIES, kind_of, make_encoder, one_spelling
+from ..tables.cells import kind_of, name_key
+from .encoding import MAX_CATEGORIES, make_encoder, one_spelling
+from .roles import Roles, find_column, find_roles
 from .split import split
+from .target import read_target, without_code
 
 MIN_ROWS, MAX_ROWS, MAX_FEATURES = 30, 500_000, 200
-MAX_CLASSES, MAX_CODED_CLASSES = 50, 10
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|key|no|number|unnamed\W*\d*)\W*$|^index$)|[a-z]I[dD]$")
 
 
 @dataclass(frozen=True, repr=False)
 class Problem:
-    """`data` holds the raw values, indexed by each case's identifier."""
+    """`data` and `new` hold the raw values, indexed by each case's identifier."""
 
     data: Dataset
+    new: pd.DataFrame  # cases whose outcome is not known
     classify: bool
     kinds: dict[str, str]  # "number", "date" or "text", for each feature
     left_out: dict[str, str]  # column: reason
     notes: list[str]
+    how_split: str
+    scored: np.ndarray  # which held-out rows count in the scores
     named: int  # how many of the first held-out rows were asked for by identifier
+    named_new: int  # and how many of the first new ones
+    time: str | None
+    source: str | None  # the file that the table was read from, if it is known
 
     def encoder(self) -> ColumnTransformer:
         """Unfitted steps that turn the raw columns into standardized numbers."""
         return make_encoder(self.kinds)
 
-    def _repr_html_(self) -> str:
+    def html(self) -> str:
         data, y = self.data, self.data.y_train
         task = f"classification into {sorted(set(y.tolist()))}" if self.classify else "regression"
-        rows = pd.concat([data.X_train, data.X_test])
-        columns = pd.DataFrame({"read as": self.kinds, "missing": rows.isna().sum()})
-        by_kind = columns.groupby("read as", sort=False)
-        table = pd.DataFrame(
-            {
-                "columns": by_kind["missing"].agg(lambda missing: ", ".join(missing.index)),
-                "missing values": by_kind["missing"].sum(),
-            }
-        )
+        gaps = data.X_train.isna().sum() + data.X_test.isna().sum()
+        by_kind = gaps.groupby(pd.Series(self.kinds, name="read as"), sort=False)
+        columns = {kind: ", ".join(names) for kind, names in by_kind.groups.items()}
         points = [
             f"The target is {y.name!r}: {task}.",
-            f"{len(rows):,} rows: {len(y):,} to train on, and {len(data.y_test):,} held out.",
-            f"Cases are named by {rows.index.name!r}.",
+            f"{len(y):,} rows to train on, {len(data.y_test):,} held out, and {len(self.new):,} new.",
+            self.how_split,
+            f"Cases are named by {y.index.name!r}.",
             *self.notes,
             *(f"Left out {name!r}: {reason}." for name, reason in self.left_out.items()),
         ]
-        return markup.block(markup.bullets(points), markup.table(table.reset_index(), index=False))
+        table = pd.DataFrame({"columns": columns, "missing values": by_kind.sum()})
+        return render("problem", points=points, columns=table.rename_axis("read as"))
+
+    def _repr_html_(self) -> str:
+        return for_notebook(self.html())
 
     def __repr__(self) -> str:
         return f"Problem({self.data!r})"
@@ -65,69 +68,76 @@ def understand(
     table: pd.DataFrame,
     target: str,
     id_column: str | None = None,
-    drop: Iterable[str] | str = (),
+    drop: Iterable[str] | str | None = (),
     task: str | None = None,
-    hold_out: Iterable[Any] | str = (),
+    hold_out: Iterable[Any] | str | None = (),
+    *,
+    new: pd.DataFrame | None = None,
+    time_column: str | None = None,
+    group_column: str | None = None,
+    missing_code: Any = None,
 ) -> Problem:
-    """Split off a fifth of the rows. Those named in `hold_out` come first among them."""
-    notes = list(table.attrs.get("notes", []))
-    table = table.rename(columns=str).set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
-    if len(table) > MAX_ROWS:
-        raise ValueError(
-            f"The table has {len(table):,} rows; the limit is {MAX_ROWS:,}. Use a sample."
-        )
+    """Find what to predict from what, and hold out about a fifth of the rows to score on.
+
+    Rows with no target, and those of `new`, are new cases. Cases named in `hold_out` come first.
+    """
+    notes, source = list(table.attrs.get("notes", [])), table.attrs.get("source")
+    table = _tidy(table, notes)
     target = find_column(table, target, "target")
-    left_out = {
-        find_column(table, name, "column to drop"): "you asked" for name in as_list(drop, table)
-    }
-    if id_column:
-        id_column = find_column(table, id_column, "id_column")
-    if target == id_column or target in left_out:
-        raise ValueError(f"The target {target!r} cannot also be dropped or be the id_column.")
-    if infinite := int(table.select_dtypes("number").isin([np.inf, -np.inf]).sum().sum()):
-        notes.append(f"Took infinite values as missing: {infinite:,}.")
-        table = table.apply(
-            lambda c: c.mask(c.isin([np.inf, -np.inf])) if c.dtype.kind == "f" else c
+    left_out = {find_column(table, n, "column to drop"): "you asked" for n in as_list(drop, table)}
+    table[target] = one_spelling(without_code(table[target], missing_code), notes)
+    known, unknown = table[table[target].notna()], table[table[target].isna()]
+    if len(known) < MIN_ROWS:
+        raise ValueError(f"Too few rows: {len(known)} have a target, and {MIN_ROWS} are needed.")
+    if len(unknown):
+        notes.append(f"Rows with no target: {len(unknown):,}. They are new cases.")
+
+    free = [name for name in table if name != target and name not in left_out]
+    roles = find_roles(known, free, id_column, group_column, time_column)
+    if target in (*left_out, roles.name, roles.group, roles.time):
+        raise ValueError(
+            f"The target {target!r} cannot also be dropped, or name, group or date rows."
         )
-    if unlabelled := int(table[target].isna().sum()):
-        notes.append(f"Left out rows with no target: {unlabelled:,}.")
-        table = table[table[target].notna()]
-    if len(table) < MIN_ROWS:
-        raise ValueError(f"Too few rows: {len(table)} have a target, and {MIN_ROWS} are needed.")
+    y, classify = read_target(known[target], task, notes)
+    left_out = dict.fromkeys(roles.identifiers, "it is an identifier") | left_out
+    features = [name for name in free if name not in left_out]
+    _require_features(features, left_out)
 
-    y, classify = _target(one_spelling(table[target], notes), task, notes)
-    kept = table.drop(columns=list(left_out))
-    once = kept.drop_duplicates()  # a row pasted twice repeats its identifier
-    for name, column in (once if len(once) >= MIN_ROWS else kept).drop(columns=target).items():
-        if name == id_column or _is_identifier(column):
-            left_out[name] = "it is an identifier"
-            if not id_column and column.is_unique and column.notna().all():
-                id_column = name
-    index = pd.Index(table[id_column]) if id_column else table.index
-    named = _positions(index, as_list(hold_out))
-    y, features = y.set_axis(index), table.drop(columns=[target, *left_out])
-    if features.empty:
-        raise _wrong_width(features, left_out)
-    train, test = split(features, y, classify, named, notes)
+    unknown = _with_second_table(unknown, new, roles, notes)
+    both = pd.concat([known, unknown]) if len(unknown) else known
+    X = pd.DataFrame({name: one_spelling(both[name], notes) for name in features})
+    X, X_new = X.iloc[: len(known)], X.iloc[len(known) :]
+    parts = split(X, y, classify, known, roles, notes)
+    left_out |= _useless(X.iloc[parts.train])
+    features = [name for name in features if name not in left_out]
+    _require_features(features, left_out)
+    if new is not None:
+        _require_columns(new, features)
 
-    for name, column in features.iloc[train].items():
-        if column.nunique(dropna=False) == 1:
-            left_out[name] = (
-                f"it {'is empty' if column.isna().all() else 'never varies'} in training"
-            )
-        elif kind_of(column) == "text" and column.nunique() > max(
-            0.9 * column.count(), MAX_CATEGORIES
-        ):
-            left_out[name] = "it is free text, with few values that repeat"
-    X = table.drop(columns=[target, *left_out])
-    if not 1 <= X.shape[1] <= MAX_FEATURES:
-        raise _wrong_width(X, left_out)
-    X = pd.DataFrame({name: one_spelling(column, notes) for name, column in X.items()}).set_axis(
-        index
-    )
-    data = Dataset(X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test])
+    index, new_index = _names(known, roles, notes), _names(unknown, roles, [])
+    first, first_new = _positions(as_list(hold_out), index, new_index)
+    train, test, scored = parts.with_named(first)
+    if classify:  # a model that takes only the first rows must still meet every class
+        train = train[np.argsort(y.iloc[train].duplicated().to_numpy(), kind="stable")]
+    X, y = X[features].set_axis(index), y.set_axis(index)
+    if y.iloc[train].nunique() < 2:
+        raise ValueError(
+            f"Too few different cases: once some are held out, {target!r} never varies in the rest."
+        )
+    new_order = list(dict.fromkeys([*first_new, *range(len(X_new))]))
     return Problem(
-        data, classify, {name: kind_of(X[name]) for name in X}, left_out, notes, len(named)
+        data=Dataset(X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test]),
+        new=X_new[features].set_axis(new_index).iloc[new_order],
+        classify=classify,
+        kinds={name: kind_of(X[name]) for name in features},
+        left_out=left_out,
+        notes=notes,
+        how_split=parts.description,
+        scored=scored,
+        named=len(first),
+        named_new=len(first_new),
+        time=roles.time,
+        source=source,
     )
 
 
@@ -140,81 +150,93 @@ def as_list(values: Any, names: Iterable[str] = ()) -> list:
     return [values] if np.isscalar(values) else list(values)
 
 
-def find_column(table: pd.DataFrame, name: Any, role: str) -> str:
-    if str(name) in table:
-        return str(name)
-    same = [column for column in table if name_key(column) == name_key(name)]
-    if len(same) == 1:
-        return same[0]
-    keys = {name_key(column): column for column in table}
-    nearest = same or [keys[key] for key in get_close_matches(name_key(name), keys, 5, cutoff=0)]
-    problem = (
-        f"No {role} was given" if name in (None, "") else f"The {role} {name!r} is not a column"
-    )
-    raise ValueError(f"{problem}. The nearest names are {', '.join(map(repr, nearest))}.")
-
-
-def _wrong_width(X: pd.DataFrame, left_out: dict[str, str]) -> ValueError:
-    return ValueError(
-        f"{X.shape[1]} columns are left to predict from; 1 to {MAX_FEATURES} are needed. "
-        f"Left out: {left_out or 'none'}."
-    )
-
-
-def _target(y: pd.Series, task: str | None, notes: list[str]) -> tuple[pd.Series, bool]:
-    if task not in (None, "regression", "classification"):
-        raise ValueError(f"task must be 'regression' or 'classification', not {task!r}.")
-    kind, distinct = kind_of(y), y.nunique()
-    if distinct == 1:
-        raise ValueError(f"The target {y.name!r} is constant: every row has {y.tolist()[0]!r}.")
-    if kind == "date" or (kind == "text" and task == "regression"):
-        raise ValueError(f"The target {y.name!r} holds {kind} values. Turn it into numbers first.")
-    whole = kind == "number" and (y.astype(float) % 1 == 0).all()
-    classify = kind == "text" or distinct == 2 or (whole and distinct <= MAX_CODED_CLASSES)
-    if classify and not task and kind == "number" and distinct > 2:
-        notes.append(
-            "The target's few whole numbers are taken as classes; task='regression' overrides."
-        )
-    if not (task == "classification" if task else classify):
-        return y.astype(float), False
-    y = (
-        y.astype(bool if y.dtype.kind == "b" else "int64")
-        if whole
-        else y.astype(str).astype(object)
-    )
-    if distinct > MAX_CLASSES:
+def _tidy(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Names as text, rows numbered from 1, and gaps in place of infinities."""
+    if len(table) > MAX_ROWS:
         raise ValueError(
-            f"The target {y.name!r} has {distinct:,} classes; the limit is {MAX_CLASSES}."
+            f"The table has {len(table):,} rows; the limit is {MAX_ROWS:,}. Use a sample."
         )
-    if (second := y.value_counts().iloc[1]) < 5:
+    table = table.rename(columns=str).set_axis(pd.RangeIndex(1, len(table) + 1, name="row"))
+    table.attrs = {}
+    infinite = table.select_dtypes("floating").isin([np.inf, -np.inf])
+    for name in infinite.columns[infinite.any()]:
+        notes.append(f"Took infinite values of {name!r} as missing: {infinite[name].sum():,}.")
+        table[name] = table[name].mask(infinite[name])
+    return table
+
+
+def _with_second_table(
+    unknown: pd.DataFrame, new: pd.DataFrame | None, roles: Roles, notes: list[str]
+) -> pd.DataFrame:
+    """Its rows come first, under the first table's spelling of the column names."""
+    if new is None:
+        return unknown
+    notes += [f"In the new cases: {note}" for note in new.attrs.get("notes", [])]
+    spelled = {name_key(name): name for name in unknown}
+    new = _tidy(new, notes).rename(columns=lambda name: spelled.get(name_key(name), name))
+    new = new.dropna(axis=1, how="all").set_axis([f"new {row}" for row in new.index])
+    for name in unknown.columns.intersection(new.columns):
+        kinds = kind_of(unknown[name]), kind_of(new[name])
+        if kinds[0] != "text" and kinds[0] != kinds[1] and name not in roles.identifiers:
+            raise ValueError(f"In the new cases {name!r} holds {kinds[1]} values, not {kinds[0]}s.")
+    return pd.concat([new, unknown])[unknown.columns].rename_axis("row")
+
+
+def _require_columns(new: pd.DataFrame, features: list[str]) -> None:
+    present = set(map(name_key, new.columns))
+    if missing := [name for name in features if name_key(name) not in present]:
         raise ValueError(
-            f"Too few rows: two classes of {y.name!r} need 5 each, and the second has {second}."
+            f"The new cases lack the columns {missing}. Add them, or list them in drop."
         )
-    return y, True
 
 
-def _positions(index: pd.Index, chosen: list) -> list[int]:
-    names = (
-        index.astype(str).str.removesuffix(".0") if index.dtype.kind == "f" else index.astype(str)
-    )
-    first: list[int] = []
+def _require_features(features: list[str], left_out: dict[str, str]) -> None:
+    if not 1 <= len(features) <= MAX_FEATURES:
+        raise ValueError(
+            f"{len(features)} columns are left to predict from; 1 to {MAX_FEATURES} are needed. "
+            f"Left out: {left_out or 'none'}."
+        )
+
+
+def _useless(training: pd.DataFrame) -> dict[str, str]:
+    reasons = {}
+    for name, column in training.items():
+        if column.isna().all():
+            reasons[name] = "it is empty in training"
+        elif column.nunique(dropna=False) == 1:
+            reasons[name] = "it never varies in training"
+        elif kind_of(column) == "text" and column.nunique() > max(
+            0.9 * column.count(), MAX_CATEGORIES
+        ):
+            reasons[name] = "it is free text, with few values that repeat"
+    return reasons
+
+
+def _names(rows: pd.DataFrame, roles: Roles, notes: list[str]) -> pd.Index:
+    """Each case's identifier, or its row where that is blank."""
+    if roles.name is None:
+        return rows.index
+    names = rows[roles.name]
+    repeated = names[names.duplicated() & names.notna()].unique()
+    if len(repeated):
+        shown = ", ".join(map(cell, repeated[:5])) + (", …" if len(repeated) > 5 else "")
+        notes.append(f"These values of {roles.name!r} name more than one row: {shown}.")
+    if names.dtype.kind == "f" and not (names.dropna() % 1).any():
+        names = names.astype("Int64")
+    if names.hasnans:
+        notes.append(f"Rows with no {roles.name!r}: {names.isna().sum():,}. They go by their row.")
+        by_row = pd.Series([f"row {row}" for row in rows.index], rows.index, dtype=object)
+        names = names.astype(object).where(names.notna(), by_row)
+    return pd.Index(names.tolist(), name=roles.name)
+
+
+def _positions(chosen: list, *indexes: pd.Index) -> list[list[int]]:
+    """For each index, where the chosen names are in it."""
+    texts = [index.astype(str) for index in indexes] if chosen else []
+    found: list[list[int]] = [[] for _ in indexes]
     for name in dict.fromkeys(map(str, chosen)):
-        if not len(found := np.flatnonzero(names == name)):
-            raise ValueError(f"No row with a target has {index.name!r} equal to {name!r}.")
-        first += found.tolist()
-    return first
-
-
-def _is_identifier(column: pd.Series) -> bool:
-    values, kind = column.dropna(), kind_of(column)
-    if (
-        kind == "date"
-        or len(values) < len(column) / 2
-        or (kind == "number" and (values.astype(float) % 1).any())
-    ):
-        return False
-    if ID_NAME.search(str(column.name)):
-        return values.nunique() > 0.9 * len(values)
-    if kind == "text":
-        return values.is_unique and values.astype(str).str.len().max() <= 40
-    return values.is_unique and values.max() - values.min() == len(values) - 1  # a row counter
+        rows = [np.flatnonzero(text == name).tolist() for text in texts]
+        if not any(rows):
+            raise ValueError(f"No row has {indexes[0].name!r} equal to {name!r}.")
+        found = [before + more for before, more in zip(found, rows, strict=True)]
+    return found

@@ -1,45 +1,106 @@
-"""Hold out a fifth of the cases, so that none of them has a row left in training."""
+"""Hold out about a fifth of the cases, so that training knows nothing that it would not in use."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import coo_matrix, csgraph
 from sklearn.model_selection import train_test_split
 
-MIN_GROUPS = 30  # a column or a table with fewer distinct values holds categories, not cases
+from .._support.html import cell
+from .roles import MIN_GROUPS, Roles
+
 COPIES_DISAGREE = 0.1  # at most, as a share of how often unrelated rows do
+MIN_TRAINING_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Split:
+    train: np.ndarray  # positions, shuffled
+    test: np.ndarray
+    group: np.ndarray
+    description: str
+
+    def with_named(self, first: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The training rows, the held-out rows with the named ones first, and which are scored.
+
+        A named row leaves training with its group. Nothing else moves, and nothing more is scored.
+        """
+        leaves = np.isin(self.group[self.train], self.group[first])
+        test = np.array(list(dict.fromkeys([*first, *self.test, *self.train[leaves]])))
+        return self.train[~leaves], test, np.isin(test, self.test)
 
 
 def split(
-    X: pd.DataFrame, y: pd.Series, classify: bool, first: list[int], notes: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The positions of the training and the held-out rows. `y` is indexed by identifier."""
-    group = _groups(X, y, notes)
-    named = np.isin(group, group[first])
-    leaders = np.sort(np.unique(group, return_index=True)[1])
-    leaders = leaders[~named[leaders]]
-    can_stratify = classify and y.iloc[leaders].value_counts().min() >= 5
-    strata = y.iloc[leaders] if can_stratify else None
-    train, test = train_test_split(leaders, test_size=0.2, random_state=0, stratify=strata)
-    if len(leaders) + len(first) < len(y):
-        held = named | np.isin(group, group[test])
-        shuffle = np.random.RandomState(0).permutation
-        train = shuffle(np.flatnonzero(~held))
-        test = shuffle(np.setdiff1d(np.flatnonzero(held), first))
-    if y.iloc[train].nunique() == 1:
+    X: pd.DataFrame,
+    y: pd.Series,
+    classify: bool,
+    table: pd.DataFrame,
+    roles: Roles,
+    notes: list[str],
+) -> Split:
+    group, together = _groups(X, y, table, roles, notes)
+    if roles.time:
+        train, test, description = _by_time(table[roles.time], group)
+    else:
+        train, test = _at_random(y, classify, group)
+        description = f"A fifth of the {'groups' if together else 'rows'} are held out at random."
+    if len(train) < MIN_TRAINING_ROWS or not len(test):
         raise ValueError(
-            f"Too few different cases: once some are held out, {y.name!r} never varies in the rest."
+            f"The split leaves {len(train)} rows to train on and {len(test)} to score. Choose "
+            "another time_column or group_column, or set it to 'none'."
         )
-    return train, np.array([*first, *test])
+    return Split(train, test, group, description + together)
 
 
-def _groups(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> np.ndarray:
+def _at_random(y: pd.Series, classify: bool, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    leaders = np.sort(np.unique(group, return_index=True)[1])
+    if len(leaders) < 2:
+        return leaders[:0], leaders
+    counts = y.iloc[leaders].value_counts()
+    strata = y.iloc[leaders] if classify and counts.min() >= 5 else None
+    train, test = train_test_split(leaders, test_size=0.2, random_state=0, stratify=strata)
+    if len(leaders) == len(y):
+        return train, test
+    held, shuffle = np.isin(group, group[test]), np.random.RandomState(0).permutation
+    return shuffle(np.flatnonzero(~held)), shuffle(np.flatnonzero(held))
+
+
+def _by_time(time: pd.Series, group: np.ndarray) -> tuple[np.ndarray, np.ndarray, str]:
+    """Late rows are held out, and training keeps the early rows of the other groups."""
+    ordered, rng = time.dropna().sort_values(), np.random.RandomState(0)
+    later = ordered[ordered > ordered.min()]
+    cut = max(ordered.iloc[int(0.8 * len(ordered))], later.min()) if len(later) else ordered.min()
+    early, late = (side.fillna(False).to_numpy(bool) for side in (time < cut, time >= cut))
+    held = np.unique(group[late])
+    if np.isin(group[early], held).sum() > early.sum() / 2:  # most groups are on both sides
+        held = rng.choice(held, -(-len(held) // 3), replace=False)
+    train, test = early & ~np.isin(group, held), late & np.isin(group, held)
+    description = (
+        f"The latest rows are held out: those with {time.name!r} from {cell(cut)} on. Every "
+        "training row is earlier."
+    )
+    if unused := int((~train & ~test).sum()):
+        description += f" Rows left unused, as they lack a time or straddle the cut: {unused:,}."
+    return (
+        rng.permutation(np.flatnonzero(train)),
+        rng.permutation(np.flatnonzero(test)),
+        description,
+    )
+
+
+def _groups(
+    X: pd.DataFrame, y: pd.Series, table: pd.DataFrame, roles: Roles, notes: list[str]
+) -> tuple[np.ndarray, str]:
     """One number for all the rows that are linked by an identifier or by being copies."""
     rows = np.arange(len(y))
-    links = [rows]
-    owner = _first_alike(y.index)
-    if MIN_GROUPS <= len(np.unique(owner)) < len(y):
-        notes.append(f"Rows that share a value of {y.index.name!r} are held out together.")
-        links.append(owner)
+    links, together = [rows], ""
+    for name in dict.fromkeys(filter(None, (roles.group, roles.name))):
+        owner = _first_alike(table[name])
+        distinct = len(np.unique(owner))
+        if distinct < len(y) and (name == roles.group or distinct >= MIN_GROUPS):
+            together += f" Rows that share a value of {name!r} stay on one side."
+            links.append(owner)
     original = _first_alike(pd.util.hash_pandas_object(X, index=False))
     if MIN_GROUPS <= (distinct := len(np.unique(original))) < len(y) and _are_copies(original, y):
         notes.append(
@@ -49,7 +110,7 @@ def _groups(X: pd.DataFrame, y: pd.Series, notes: list[str]) -> np.ndarray:
         links.append(original)
     edges = (np.tile(rows, len(links)), np.concatenate(links))
     graph = coo_matrix((np.ones(len(edges[0])), edges))
-    return csgraph.connected_components(graph, directed=False)[1]
+    return csgraph.connected_components(graph, directed=False)[1], together
 
 
 def _first_alike(values: pd.Index | pd.Series) -> np.ndarray:

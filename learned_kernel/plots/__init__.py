@@ -1,7 +1,10 @@
 """Arrays in, Figure out."""
 
-from .charts import Curves, answers, bars, curves, intervals, scores_by_class
-from .maps import influence_fields, weight_maps
+from .charts import Curves, bars, curves, dots, intervals, scores_by_class
+from .maps import influence_fields, marked_maps, weight_maps
+from .number_line import answers
+from .one_feature import fits
+from .rulers import cuts_and_cases, ruler_charts, stretched_map
 from .spaces import functions_through, gram_and_spectrum, projection
 from .votes import concentration, weight_by_distance
 
@@ -11,10 +14,16 @@ __all__ = [
     "bars",
     "concentration",
     "curves",
+    "dots",
     "functions_through",
     "gram_and_spectrum",
     "influence_fields",
     "intervals",
+    "fits",
+    "marked_maps",
+    "cuts_and_cases",
+    "ruler_charts",
+    "stretched_map",
     "projection",
     "scores_by_class",
     "weight_by_distance",

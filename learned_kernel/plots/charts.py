@@ -1,4 +1,4 @@
-"""Plain charts: curves, bars, and predictions on a number line."""
+"""Plain charts: curves, dots, bars and intervals."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,34 +6,92 @@ from itertools import cycle
 
 import numpy as np
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
-from .style import INK, Picture, colour, row_of_axes
+from .style import FAINT, INK, RAISES, Picture, colour, row_of_axes
 
 
 @dataclass
 class Curves:
-    """Each column of `table` against its index, whose name labels the logarithmic x axis."""
+    """Each column of `table` against its index, whose name labels the x axis."""
 
     table: pd.DataFrame
     ylabel: str
     level: tuple[str, float] | None = None  # a labelled horizontal line
     model: str = ""  # whose colour to use for columns that are not named after a model
+    xscale: str = "log"
+    yscale: str = "linear"
+    points: tuple[ArrayLike, ArrayLike] | None = None  # cases to draw under the curves
+    title: str = ""  # with one, the curves are all of a kind, and get no legend
 
 
 def curves(*charts: Curves) -> Picture:
     figure, axes = row_of_axes(len(charts), 3.3)
     for ax, chart in zip(axes, charts, strict=True):
-        strokes = cycle(["o-", "s--", "^:"])
-        for name, values in chart.table.items():
-            ax.plot(values, next(strokes), color=colour(chart.model or name), ms=4, label=name)
+        if chart.points:
+            ax.plot(
+                *chart.points, "o", color=FAINT, ms=3.5 if np.size(chart.points[0]) < 99 else 1.5
+            )
+        _draw_columns(ax, chart)
         if chart.level:
             ax.axhline(chart.level[1], color=INK, lw=1, ls="-.", label=chart.level[0])
-        ax.set(xlabel=chart.table.index.name, ylabel=chart.ylabel, xscale="log")
-        ax.xaxis.set_major_formatter("{x:,.10g}")
-        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, fontsize=9, frameon=False)
+        ax.set(xlabel=chart.table.index.name, ylabel=chart.ylabel)
+        ax.set(xscale=chart.xscale, yscale=chart.yscale)
+        if chart.xscale == "log":
+            _plain_ticks(ax, chart.table.index)
+        if chart.title:
+            ax.set_title(chart.title, fontsize=11)
+        else:
+            columns = 3 if len(charts) == 1 or sum(map(len, chart.table)) < 38 else 2
+            ax.legend(
+                loc="lower left",
+                bbox_to_anchor=(0, 1),
+                ncols=columns,
+                fontsize=9,
+                frameon=False,
+                columnspacing=1,
+            )
+    return figure
+
+
+def _draw_columns(ax: Axes, chart: Curves) -> None:
+    """Of several curves about one model, the last has its colour, and the others are neutral."""
+    shades = [FAINT, "black", colour(chart.model)] if chart.model else [INK, FAINT, RAISES]
+    if chart.model:
+        shades = shades[-chart.table.shape[1] :]
+    looks = zip(cycle(shades), cycle("os^D"), cycle(["-", "--", ":", "-."]))
+    for (name, values), (shade, marker, stroke) in zip(chart.table.items(), looks, strict=False):
+        if chart.title:
+            ax.plot(values, color=colour(chart.model), lw=1.2)
+            continue
+        shade = shade if chart.model or colour(name) == INK else colour(name)
+        marker = marker if len(values) <= 20 else ""
+        ax.plot(values.dropna(), color=shade, marker=marker, ls=stroke, ms=4, label=name)
+
+
+def _plain_ticks(ax: Axes, x: pd.Index) -> None:
+    decades = np.log10(x.max() / x.min())
+    ax.xaxis.set_major_locator(
+        LogLocator(subs=(1, 3) if decades < 3 else (1,), numticks=9 if decades < 6 else 5)
+    )
+    ax.xaxis.set_major_formatter("{x:,.10g}")
+    ax.xaxis.set_minor_formatter(NullFormatter())
+
+
+def dots(table: pd.DataFrame, xlabel: str, level: float | None = None, model: str = "") -> Picture:
+    """A line of dots for each row of `table`, to show a spread, with a labelled bar at its mean."""
+    figure, (ax,) = row_of_axes(1, 0.9 + 0.42 * len(table))
+    for row, (name, values) in enumerate(table.iterrows()):
+        ax.plot(values, np.full(len(values), row), "o", color=colour(model or name), alpha=0.7)
+        ax.plot(values.mean(), row, "|", color="black", ms=13)
+        ax.text(values.mean(), row - 0.27, f"{values.mean():.3g}", ha="center", fontsize=9)
+    if level is not None:
+        ax.axvline(level, color=INK, lw=1, ls="--", zorder=0)
+    ax.set_yticks(range(len(table)), table.index)
+    ax.set(xlabel=xlabel, ylim=(len(table) - 0.5, -0.8))
+    ax.grid(axis="y", color="0.92")
     return figure
 
 
@@ -59,61 +117,6 @@ def scores_by_class(scores: np.ndarray, labels: np.ndarray, names: Sequence[str]
     ax.axvspan(1, high, color="0.9", zorder=0)
     ax.set(xlim=(low, high), xlabel="KRR score (end bars hold the rest)", ylabel="applicants")
     ax.legend(fontsize=9, edgecolor="none")
-    return figure
-
-
-class NumberLine:
-    """Each model's prediction beside the true value, in $k, on an axis that holds still."""
-
-    LOW, HIGH = -100, 700
-
-    def __init__(self, ax: Axes, names: Sequence[str]) -> None:
-        self.ax = ax
-        ax.set(xlim=(self.LOW, self.HIGH), ylim=(len(names) - 0.4, -1.5))
-        ax.set_yticks(range(len(names)), names)
-        ax.set_xlabel("house value ($k)")
-        ax.spines[["top", "right"]].set_visible(False)
-        ax.grid(axis="y", color="0.92")
-        ax.set_axisbelow(True)
-        (self.truth,) = ax.plot([0, 0], [-0.5, len(names)], color=INK, lw=1, ls="--")
-        self.truth_label = ax.text(0, -0.6, "", ha="center", va="bottom", fontsize=9, clip_on=True)
-        (self.interval,) = ax.plot(
-            [], [], color=colour("GP"), lw=6, alpha=0.3, solid_capstyle="butt"
-        )
-        self.dots = {name: ax.plot([], [], "o", color=colour(name), ms=9)[0] for name in names}
-        self.moving: list[Artist] = [
-            self.truth,
-            self.truth_label,
-            self.interval,
-            *self.dots.values(),
-        ]
-
-    def show(
-        self,
-        predictions: Mapping[str, float],
-        truth: float,
-        gp_margin: float = 0.0,
-        stale: Sequence[str] = (),
-    ) -> None:
-        """Values are in $100k. One past the axis becomes an arrow, and a stale one is hollow."""
-        self.truth.set_xdata([100 * truth] * 2)
-        self.truth_label.set(x=100 * truth, text=f"true ${100 * truth:.0f}k")
-        self.interval.set_data([], [])
-        for row, (name, dot) in enumerate(self.dots.items()):
-            value = 100 * predictions.get(name, np.nan)
-            dot.set_data([np.clip(value, self.LOW + 15, self.HIGH - 15)], [row])
-            dot.set_marker("<" if value < self.LOW + 15 else ">" if value > self.HIGH - 15 else "o")
-            dot.set_markerfacecolor("none" if name in stale else colour(name))
-            if name == "GP" and name not in stale:
-                self.interval.set_data(
-                    [value - 100 * gp_margin, value + 100 * gp_margin], [row] * 2
-                )
-
-
-def answers(predictions: Mapping[str, float], truth: float) -> Picture:
-    """Predictions of one block's value, in $100k."""
-    figure, (ax,) = row_of_axes(1, 1.1 + 0.27 * len(predictions))
-    NumberLine(ax, list(predictions)).show(predictions, truth)
     return figure
 
 

@@ -14,12 +14,19 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Rectangle
 
 from ..fields import PLACE, Box, Disk, Gradient
-from .style import INK, Picture, blank, colour, count_cases, row_of_axes
+from .style import INK, STAR, Picture, blank, colour, count_cases, row_of_axes
 
 WEST, EAST, SOUTH, NORTH = -124.8, -113.8, 32.0, 42.5
 # One fixed scale, in multiples of the equal share 1/n, so that any two maps can be compared.
 SCALE = ScalarMappable(SymLogNorm(1, linscale=1.5, vmin=-300, vmax=300), colormaps["RdBu_r"])
 SHADES = 8  # for each sign
+# Each city's place, and where its name goes: out at sea or in the desert, clear of the blocks.
+CITIES = {
+    "San\nFrancisco": ((-122.42, 37.77), (-123.0, 35.25)),
+    "Los Angeles": ((-118.24, 34.05), (-122.2, 33.55)),
+    "San Diego": ((-117.16, 32.72), (-120.2, 32.4)),
+}
+ZOOM = 0.5  # degrees each way
 WINDOWS = np.array(
     [0.1, 0.3, 1, 2, 4, EAST - WEST]
 )  # degrees; zooming in steps keeps the view still
@@ -47,10 +54,17 @@ class Map:
         ax.set_xticks([-124, -120, -116], ["124°W", "120°W", "116°W"], fontsize=8)
         ax.set_yticks([34, 38, 42], ["34°N", "38°N", "42°N"], fontsize=8)
         ax.spines[:].set(color=colour(name), linewidth=2, visible=True)
-        (self.star,) = ax.plot([], [], "*", ms=10, mfc="#F0E442", mec="black", mew=0.7, zorder=6)
-        self.note = ax.text(0.97, 0.97, "", ha="right", va="top", fontsize=9, zorder=7)
+        (self.star,) = ax.plot([], [], zorder=6, **STAR)
+        self.note = ax.text(0.97, 0.97, "", ha="right", va="top", fontsize=8, zorder=7)
         self.note.set(transform=ax.transAxes, bbox={"fc": "white", "ec": "none", "pad": 1.5})
         self.moving: list[Artist] = [self.star, self.note]
+
+    def name_cities(self) -> None:
+        line = {"arrowstyle": "-", "lw": 0.5, "color": "0.45", "shrinkA": 0, "shrinkB": 3}
+        for name, (city, at) in CITIES.items():
+            self.ax.annotate(
+                name, city, at, ha="center", va="center", fontsize=6.5, arrowprops=line
+            )
 
     def _dots(self, points: np.ndarray, shade: object, size: float) -> Line2D:
         return self.ax.plot(*points.T, "o", color=shade, ms=size, mew=0)[0]
@@ -63,6 +77,8 @@ class WeightMap(Map):
         super().__init__(ax, title, name)
         self.cases = cases
         self._dots(cases, "0.85", 1.6)
+        if title:
+            self.name_cities()
         self.levels = [sign * level for level in range(1, SHADES + 1) for sign in (-1, 1)]
         self.shades = [
             self._dots(
@@ -81,6 +97,22 @@ class WeightMap(Map):
             shade.set_data(*self.cases[levels == level].T)
         self.star.set_data(*query[:, None])
         self.note.set_text(count_cases(np.count_nonzero(weights)))
+
+
+class MarkedMap(Map):
+    """All the cases, with some places picked out."""
+
+    def __init__(self, ax: Axes, title: str, cases: np.ndarray) -> None:
+        super().__init__(ax, title, "plain")
+        ax.spines[:].set_linewidth(0.8)
+        self._dots(cases, "0.85", 1.6)
+        self.name_cities()
+        self.marked = self._dots(cases[:0], "black", 2.6)
+        self.moving = [self.marked, self.note]
+
+    def show(self, marked: np.ndarray) -> None:
+        self.marked.set_data(*marked.T)
+        self.note.set_text(count_cases(len(marked)))
 
 
 class GradientMap(Map):
@@ -110,12 +142,12 @@ class PatchMap(Map):
         super().__init__(ax, title, name)
         ax.set(xticks=[], yticks=[])
         self.count = len(cases)
-        self.cases = np.unique(cases, axis=0)
+        self.cases, self.sharing = np.unique(cases, axis=0, return_counts=True)
         self.box, self.disk = Rectangle((0, 0), 0, 0), Circle((0, 0), 0)
         for patch in (self.box, self.disk):
             ax.add_artist(patch).set(edgecolor=INK, alpha=0.6)
-        self.nearby = self._dots(cases[:0], "0.25", 2)
-        self.moving[:0] = [self.box, self.disk, self.nearby]
+        self.nearby = [self._dots(cases[:0], "0.15", 2) for _ in range(4)]
+        self.moving[:0] = [self.box, self.disk, *self.nearby]
 
     def show(self, field: Box | Disk, query: np.ndarray) -> None:
         if isinstance(field, Box):
@@ -133,31 +165,66 @@ class PatchMap(Map):
         centre = query if width < WINDOWS[-1] else np.array([WEST, SOUTH]) + half
         (west, south), (east, north) = centre - half, centre + half
         self.ax.set(xlim=(west, east), ylim=(south, north))
-        self.nearby.set_data(*self.cases[(np.abs(self.cases - centre) < half).all(axis=1)].T)
-        self.nearby.set_markersize(2.5 if width < 1 else 1.2)
+        in_view = (np.abs(self.cases - centre) < half).all(axis=1)
+        # Close up, a dot's area shows how many cases share its coordinates.
+        sharing = np.minimum(self.sharing, len(self.nearby) if width < 0.2 else 1)
+        for count, dots in enumerate(self.nearby, 1):
+            dots.set_data(*self.cases[in_view & (sharing == count)].T)
+            dots.set_markersize(2.5 * count**0.5 if width < 1 else 1.2)
         self.star.set_data(*query[:, None])
-        self.note.set_text(f"{count_cases(field.cases)} · view {width:g}° wide")
+        self.note.set_text(f"{count_cases(field.cases)} · {width:g}° across")
 
 
 def field_maps(axes: Sequence[Axes], cases: np.ndarray) -> dict[str, GradientMap | PatchMap]:
     return {
-        "ridge": GradientMap(axes[0], "ridge, location only: a gradient", "ridge", cases),
-        "tree": PatchMap(axes[1], "tree, location only: a box", "tree", cases),
-        "k-NN": PatchMap(axes[2], "k-NN, location only: a disk", "k-NN", cases),
+        "ridge": GradientMap(axes[0], "ridge on location: a gradient", "ridge", cases),
+        "tree": PatchMap(axes[1], "tree on location: a box", "tree", cases),
+        "k-NN": PatchMap(axes[2], "k-NN on location: a disk", "k-NN", cases),
     }
 
 
+def _add_zoom(ax: Axes, name: str, cases: np.ndarray, weights: np.ndarray, at: np.ndarray) -> None:
+    inset = ax.inset_axes((0.54, 0.54, 0.45, 0.45))
+    close = WeightMap(inset, "", name, cases)
+    close.show(weights, at)
+    close.note.set_visible(False)
+    close.star.set(markerfacecolor="none", markersize=9)
+    for shade in close.shades:
+        shade.set_markersize(max(2.0, 0.75 * shade.get_markersize()))
+    inset.set(
+        xlim=at[0] + np.array([-ZOOM, ZOOM]),
+        ylim=at[1] + np.array([-ZOOM, ZOOM]),
+        xticks=[],
+        yticks=[],
+    )
+    inset.spines[:].set(color="0.45", linewidth=0.6)
+    ax.add_artist(
+        Rectangle(tuple(at - ZOOM), 2 * ZOOM, 2 * ZOOM, fill=False, ec="0.2", lw=0.6, zorder=5)
+    )
+
+
 def weight_maps(X: pd.DataFrame, votes: Mapping[str, np.ndarray], query: pd.Series) -> Picture:
-    """One map for each vote over the rows of X, which is in raw units. A star marks the query."""
+    """A map for each vote over X, in raw units, with a close-up of the degree around the query."""
     columns = 2 if len(votes) == 4 else len(votes)
     rows = len(votes) // columns
     figure = blank(rows * (3.6 if columns == 2 else 2.9))
     axes = figure.subplots(rows, columns, squeeze=False).ravel()
+    place = query[PLACE].to_numpy()
     for ax, (name, weights) in zip(axes, votes.items(), strict=True):
-        WeightMap(ax, f"{name}: true weights", name, places(X)).show(
-            weights, query[PLACE].to_numpy()
-        )
+        whole = WeightMap(ax, name, name, places(X))
+        whole.show(weights, place)
+        whole.star.set_markersize(6)
+        whole.note.set_visible(False)
+        _add_zoom(ax, name, places(X), weights, place)
     add_scale(figure, list(axes))
+    return figure
+
+
+def marked_maps(X: pd.DataFrame, marked: Mapping[str, np.ndarray]) -> Picture:
+    """A map for each choice of rows of X, given as a mask or as positions."""
+    figure, axes = row_of_axes(len(marked), 3.1)
+    for ax, (title, rows) in zip(axes, marked.items(), strict=True):
+        MarkedMap(ax, title, places(X)).show(places(X)[rows])
     return figure
 
 

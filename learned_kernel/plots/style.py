@@ -1,6 +1,7 @@
 """One colour per model, and figures that need no pyplot."""
 
 import io
+import warnings
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,15 @@ COLOURS = {
     "learned": "#332288",
 }
 INK, FAINT = "#333333", "#999999"
+RAISES, LOWERS = "#B2182B", "#2166AC"  # the two ends of the maps' scale
+STAR: dict[str, Any] = {
+    "marker": "*",
+    "ls": "",
+    "ms": 11,
+    "mfc": "#F0E442",
+    "mec": "black",
+    "mew": 0.7,
+}
 WIDTH = 9.0  # inches, at 100 pixels each: fits a notebook in a 1280-pixel window
 
 
@@ -40,7 +50,9 @@ class Picture(Figure):
 
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
-        self.savefig(png, format="png", facecolor="white", metadata={"Software": None})
+        with warnings.catch_warnings():  # a user's text may be in a script that the font lacks
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            self.savefig(png, format="png", facecolor="white", metadata={"Software": None})
         return png.getvalue()
 
     def __repr__(self) -> str:

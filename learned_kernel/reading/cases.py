@@ -82,6 +82,28 @@ class Cases:
             means.append([voters @ apart[codes], counts @ apart])
         return np.transpose(means)
 
+    @cached_property
+    def _coded(self) -> tuple[dict[Any, pd.Index], np.ndarray]:
+        text = (name for name in self.features if self._frame[name].dtype.kind not in "biufmM")
+        levels = {name: pd.Index(self._frame[name].astype(object).unique()) for name in text}
+        return levels, self._code(self._frame, levels)
+
+    def _code(self, rows: pd.DataFrame, levels: dict[Any, pd.Index]) -> np.ndarray:
+        coded = np.empty((len(rows), len(self.features)), dtype=np.float32)
+        for j, name in enumerate(self.features):
+            if name in levels:
+                coded[:, j] = levels[name].get_indexer(rows[name].astype(object))
+            else:
+                coded[:, j] = pd.to_numeric(rows[name]).to_numpy(float, na_value=np.nan)
+        return np.nan_to_num(coded, copy=False, nan=np.nan, posinf=np.nan, neginf=np.nan)
+
+    def as_numbers(self, others: Any) -> tuple[Any, Any]:
+        """The training rows and some others, in one coding that a tree can split."""
+        if sparse.issparse(self.rows):
+            return self.rows, others
+        levels, training = self._coded
+        return training, self._code(take(others, np.arange(others.shape[0])), levels)
+
     def groups(self, groups: Any) -> tuple[np.ndarray, pd.Index]:
         """Each case's group number, and the groups' names. Gaps form a group of their own."""
         index = index_of(self.rows)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from .._support.html import cell, for_notebook, number, render
+from .._support.html import cell, for_notebook, number, render, shortened, signed
 from . import sides
 from .cases import take
 
@@ -15,15 +15,9 @@ if TYPE_CHECKING:
 QUERIES_SHOWN, CASES_A_SIDE, COLUMNS_SHOWN, LONGEST_VALUE = 10, 3, 4, 60
 
 
-def signed(value: float) -> str:
-    text = number(abs(value)) if abs(value) >= 1000 else f"{abs(value):.3g}"
-    return ("−" if value < 0 else "+") + text
-
-
 def _short(value: object) -> str:
-    text = f"{value:.5g}" if isinstance(value, float) and abs(value) < 1e4 else cell(value)
-    text = "" if text == "nan" and not isinstance(value, str) else text
-    return text if len(text) <= LONGEST_VALUE else text[: LONGEST_VALUE - 1] + "…"
+    is_small = isinstance(value, float) and abs(value) < 1e4
+    return shortened(f"{value:.5g}" if is_small else cell(value), LONGEST_VALUE)
 
 
 def story(vote: "Vote") -> str:

@@ -3,15 +3,21 @@
 import numpy as np
 
 from .._support import checks
-from ..kernels import gram
-from .dense import Cholesky, check_ridge
+from ..kernels import KernelSum, gram
+from ..preconditioner import Preconditioner
+from .dense import MAX_CONDITION, Cholesky, check_ridge
 from .matrix_free import MatrixFree
+from .rough_factor import RoughFactor
+from .tiles import whole
 
 DENSE_ROWS = 5000  # past this, the matrix-free solve is the faster as well as the smaller
+ROUGH_ROWS = 20_000  # a factor of 0.8 GB
 MAX_ROWS = 200_000
+TOLERANCE = 1e-9
+System = Cholesky | MatrixFree
 
 
-def factorize(Z: np.ndarray, kernel: str, ridge: float, solver: str) -> Cholesky | MatrixFree:
+def factorize(Z: np.ndarray, kernel: str, ridge: float, solver: str) -> System:
     """Prepare to solve with K + λI, for rows Z already centred and divided by ℓ."""
     if solver not in ("auto", "dense", "matrix-free"):
         raise ValueError(f"solver must be 'auto', 'dense' or 'matrix-free', not {solver!r}.")
@@ -23,7 +29,24 @@ def factorize(Z: np.ndarray, kernel: str, ridge: float, solver: str) -> Cholesky
         solver = "dense" if dense_is_faster and fits else "matrix-free"
     if solver == "dense":
         return Cholesky(gram(Z, kernel=kernel), ridge)
-    return MatrixFree(Z, kernel, ridge)
+    if ridge * MAX_CONDITION < len(Z):
+        raise ValueError(
+            f"ridge={ridge:g} is too small for a matrix-free solve on {len(Z):,} rows, which "
+            f"cannot tell if K is singular. Use a ridge of {len(Z) / MAX_CONDITION:g} or more."
+        )
+    tolerance = TOLERANCE * min(1, 100 * ridge)  # errors grow with 1/λ
+    return MatrixFree(
+        Z, kernel, np.full(len(Z), ridge), Preconditioner(Z, kernel, ridge), tolerance
+    )
+
+
+def factorize_to_keep(Z: np.ndarray, kernel: KernelSum, ridges: np.ndarray) -> System:
+    """For a learned kernel, which is rough and slow to evaluate, a stored factor pays for longer."""
+    fits = 8 * len(Z) ** 2 < checks.available_memory()
+    if len(Z) <= DENSE_ROWS and fits:
+        return Cholesky(whole(Z, Z, kernel), ridges)
+    rough = RoughFactor if len(Z) <= ROUGH_ROWS and fits else Preconditioner
+    return MatrixFree(Z, kernel, ridges, rough(Z, kernel, ridges), 100 * TOLERANCE)
 
 
 def check_size(rows: int) -> None:

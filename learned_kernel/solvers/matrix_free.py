@@ -1,29 +1,31 @@
 """(K + λI)⁻¹ by conjugate gradients, without the matrix."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from .._support.progress import progress
 from .._support.threads import slices
-from ..preconditioner import Preconditioner
-from .dense import MAX_CONDITION
-from .tiles import self_product
+from .tiles import Shape, self_product
 
-TOLERANCE = 1e-9  # on ‖(K + λI)x − y‖ / ‖y‖; tighter below λ = 0.01, as errors grow with 1/λ
 MAX_ITERATIONS = 500
 
 
 class MatrixFree:
     """Conjugate gradients on K + λI, making each tile of K as it is needed."""
 
-    def __init__(self, Z: np.ndarray, kernel: str, ridge: float) -> None:
-        if ridge * MAX_CONDITION < len(Z):
-            raise ValueError(
-                f"ridge={ridge:g} is too small for a matrix-free solve on {len(Z):,} rows, which "
-                f"cannot tell if K is singular. Use a ridge of {len(Z) / MAX_CONDITION:g} or more."
-            )
-        self.Z, self.kernel, self.ridge = Z, kernel, ridge
-        self.precondition = Preconditioner(Z, kernel, ridge)
+    def __init__(
+        self,
+        Z: np.ndarray,
+        kernel: Shape,
+        ridges: np.ndarray,
+        precondition: Callable,
+        tolerance: float,
+    ) -> None:
+        """`tolerance` is on ‖(K + λI)x − y‖ / ‖y‖."""
+        self.Z, self.kernel, self.ridges = Z, kernel, ridges
+        self.precondition, self.tolerance = precondition, tolerance
 
     def solve(self, y: np.ndarray) -> np.ndarray:
         columns = y.reshape(len(y), -1)
@@ -31,7 +33,7 @@ class MatrixFree:
         return np.hstack(parts).reshape(y.shape)
 
     def _apply(self, v: np.ndarray) -> np.ndarray:
-        return self_product(self.Z, self.kernel, v) + self.ridge * v
+        return self_product(self.Z, self.kernel, v) + self.ridges[:, None] * v
 
     def _solve(self, y: np.ndarray) -> np.ndarray:
         """The columns go to SciPy as one long vector, so that they share each pass over K."""
@@ -46,7 +48,7 @@ class MatrixFree:
                 system,
                 y.ravel(),
                 rtol=0,
-                atol=TOLERANCE * min(1, 100 * self.ridge),
+                atol=self.tolerance,
                 maxiter=MAX_ITERATIONS,
                 M=precondition,
                 callback=lambda _: bar.update(),
@@ -54,6 +56,6 @@ class MatrixFree:
         if unfinished:
             raise np.linalg.LinAlgError(
                 f"The solve on {len(y):,} rows did not converge in {MAX_ITERATIONS} iterations at "
-                f"ridge={self.ridge:g}. Use a larger ridge, fewer rows, or solver='dense'."
+                f"ridge={self.ridges.min():g}. Use a larger ridge, fewer rows, or solver='dense'."
             )
         return x.reshape(y.shape) * norms

@@ -1,21 +1,33 @@
 """Work on a kernel matrix one cache-sized tile at a time, on every core, without storing it."""
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from .._support.progress import progress
 from .._support.threads import in_parallel, slices
-from ..kernels import similarity
+from ..kernels import KERNELS, KernelSum
 
 TILE_ROWS, TILE_COLUMNS = 256, 1024
+BLOCK_ENTRIES = 4_000_000  # queries × training rows held at one time
+Shape = str | KernelSum
 
 
-def tile(A: np.ndarray, B: np.ndarray, kernel: str) -> np.ndarray:
-    """k(aᵢ, bⱼ) for rows already centred and divided by ℓ.
+def tile(A: np.ndarray, B: np.ndarray, kernel: Shape) -> np.ndarray:
+    """κ(aᵢ, bⱼ) for rows already centred and divided by ℓ.
 
     ‖a‖² + ‖b‖² − 2aᵀb is one fast matrix product, but it cancels where a is near b and far from
     the origin. Those entries are recomputed from the differences.
     """
+    if isinstance(kernel, KernelSum):
+        total, *others = map(tile, kernel.blocks(A), kernel.blocks(B), kernel.shares)
+        for part, share in zip((total, *others), kernel.shares.values(), strict=True):
+            part *= share
+        for part in others:
+            total += part
+        return total
     a_norms, b_norms = (np.einsum("ij,ij->i", Z, Z)[:, None] for Z in (A, B))
     left = np.hstack([-2 * A, a_norms, np.ones_like(a_norms)])
     squares = left @ np.hstack([B, np.ones_like(b_norms), b_norms]).T
@@ -25,10 +37,39 @@ def tile(A: np.ndarray, B: np.ndarray, kernel: str) -> np.ndarray:
     elif cancelled.size:
         i, j = np.divmod(cancelled, len(B))
         squares[i, j] = np.square(A[i] - B[j]).sum(axis=1)
-    return similarity(squares, kernel)
+    return KERNELS[kernel].value(squares)
 
 
-def cross_product(A: np.ndarray, B: np.ndarray, kernel: str, v: np.ndarray) -> np.ndarray:
+def whole(A: np.ndarray, B: np.ndarray, kernel: Shape, dtype: type = float) -> np.ndarray:
+    """K(A, B) itself."""
+    K = np.empty((len(A), len(B)), dtype)
+
+    def fill(columns: slice) -> None:
+        for rows in slices(len(A), TILE_ROWS):
+            K[rows, columns] = tile(A[rows], B[columns], kernel)
+
+    list(in_parallel(fill, slices(len(B), TILE_COLUMNS)))
+    return K
+
+
+def mixed_rows(mix: sparse.csr_array, A: np.ndarray, B: np.ndarray, kernel: Shape) -> np.ndarray:
+    """mix @ K(A, B)."""
+    return sum_in_blocks(mix, lambda rows: whole(A[rows], B, kernel), len(B))
+
+
+def sum_in_blocks(
+    mix: sparse.csr_array, rows_of: Callable[[slice], np.ndarray], width: int
+) -> np.ndarray:
+    """mix @ a matrix of this width, whose rows are made a block at a time."""
+    total = np.zeros((mix.shape[0], width))
+    for block in slices(mix.shape[1], max(1, BLOCK_ENTRIES // width)):
+        part = mix[:, block]
+        touched = np.flatnonzero(np.diff(part.indptr))
+        total[touched] += part[touched] @ rows_of(block)
+    return total
+
+
+def cross_product(A: np.ndarray, B: np.ndarray, kernel: Shape, v: np.ndarray) -> np.ndarray:
     """K(A, B) @ v."""
 
     def strip(rows: slice) -> np.ndarray:
@@ -43,7 +84,7 @@ def cross_product(A: np.ndarray, B: np.ndarray, kernel: str, v: np.ndarray) -> n
     return np.concatenate(strips)
 
 
-def self_product(Z: np.ndarray, kernel: str, v: np.ndarray) -> np.ndarray:
+def self_product(Z: np.ndarray, kernel: Shape, v: np.ndarray) -> np.ndarray:
     """K(Z, Z) @ v. K is symmetric, so each tile above the diagonal is made once and used twice."""
 
     def strip(rows: slice) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 TEXT = "string[pyarrow]"
-MISSING = r"(?i)|n/a|nan|null|#n/a|#(div/0|value|ref|num|null)!|#name\?"
-MISSING_NUMBER = r"(?i)na|none|nat|-+|—|–|\?|\."  # in a text column these can be real values
+MISSING = r"(?i)|\?|n/a|nan|null|#n/a|#(div/0|value|ref|num|null)!|#name\?"
+# Among text these can be real values. The dates stand for "never".
+MISSING_NUMBER = r"(?i)na|none|nat|-+|—|–|\*+|\.|9999-12-31.*|(12/31|31[./]12)[./]9999"
 UNIT = r"[$€£¥%]| [A-Za-z°μ/]{1,7}[23]?"
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 WEEKDAY, DAY = r"(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", r"\d\d?(st|nd|rd|th)?"
@@ -37,12 +38,19 @@ NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 class Spelling:
     decimal: str | None
     dayfirst: bool | None
-    point_is_usual: bool  # not where fields are separated by semicolons
+    point_is_usual: bool  # only where fields are separated by commas
+    shown: dict  # the decimal mark and day order of an earlier file, for where this one is silent
 
 
 def name_key(name: Any) -> str:
     """A column's name without its letter case and spaces."""
     return "".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def kind_of(column: pd.Series) -> str:
+    kind = column.dtype.kind
+    is_number = kind in "biuf" or (kind == "O" and pd.api.types.infer_dtype(column) == "boolean")
+    return "number" if is_number else "date" if kind == "M" else "text"
 
 
 def as_cell(value: Any) -> str:
@@ -66,12 +74,12 @@ class Column:
         if self.written.str.contains(r"[^ -~]").any():
             self.written = self.written.str.normalize("NFC")
             self.plain = self.written.str.normalize("NFKC").str.replace("−", "-")
-        self.blank = _matches(self.plain, MISSING)
-        self.absent = self.blank | _matches(self.plain, MISSING_NUMBER)
+        self.blank = matches(self.plain, MISSING)
+        self.absent = self.blank | matches(self.plain, MISSING_NUMBER)
 
         self.bare = self.plain
         self.units: set[str] = set()
-        self.fits = {point: _matches(self.bare, NUMBER[point]) for point in NUMBER}
+        self.fits = {point: matches(self.bare, NUMBER[point]) for point in NUMBER}
         if not (self.fits["."] | self.fits[","] | self.absent).all():
             self._strip_units()
         self.numeric = self.fits["."] | self.fits[","]
@@ -80,21 +88,30 @@ class Column:
         signed = self.plain.str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)  # accountants' minus
         unit = rf"[$€£¥] ?| ?(?:{UNIT})$"
         self.bare = signed.str.replace(unit, "", regex=True)
-        self.fits = {point: _matches(self.bare, NUMBER[point]) for point in NUMBER}
+        self.fits = {point: matches(self.bare, NUMBER[point]) for point in NUMBER}
         found = signed[self.fits["."] | self.fits[","]].str.extract(f"({unit})")[0]
         self.units = set(found.dropna().str.strip())
+        # A currency sign is often left off. A missing % or M changes what the number means.
+        if (
+            self.units - set("$€£¥")
+            and signed[found.index[found.isna()]].str.contains("[1-9]").any()
+        ):
+            self.units.add("none")
 
     def mostly(self, which: np.ndarray) -> bool:
         return 0 < self.counts[which].sum() >= self.counts[~self.absent].sum() / 2
 
     def holds_dates(self) -> bool:
-        short = _matches(self.plain, SHORT_DATE)
-        all_short = short.any() and (short | self.absent).all()
-        return all_short or self.mostly(_matches(self.plain, DATE))
+        short = matches(self.plain, SHORT_DATE)
+        if matches(self.plain, r"(\d\.\d\d?|\d\d\.\d)\.\d\d").any():  # version numbers
+            return False
+        return (short.any() and (short | self.absent).all()) or self.mostly(
+            matches(self.plain, DATE)
+        )
 
     def hides_numbers(self) -> bool:
         """Numbers among many more words, or with letters attached, as in 10kg and USD 12."""
-        dressed = _matches(self.plain, r"([A-Z]{3} |[A-Z]*\$ ?|[<>~] ?)?-?\d[\d., ]*\D{0,3}")
+        dressed = matches(self.plain, r"([A-Z]{3} |[A-Z]*\$ ?|[<>~] ?)?-?\d[\d., ]*\D{0,3}")
         return self.numeric.sum() >= 5 or self.mostly(dressed)
 
     def decimals(self) -> set[str]:
@@ -112,23 +129,29 @@ class Column:
 
     def as_text(self) -> pd.Series:
         missing = self.blank.copy()
-        if not _matches(self.plain[~missing], "[A-Z]{2}").all():  # among country codes, Namibia
-            missing |= _matches(self.plain, "NA")
+        if not (
+            matches(self.plain, "[A-Z]{2}") & ~matches(self.plain, "NA|NO|OK")
+        ).any():  # Namibia
+            missing |= matches(self.plain, "NA")
         return self.spread(self.written.astype(object).where(~missing, np.nan))
 
-    def as_numbers(self, spelling: Spelling, notes: list[str]) -> pd.Series:
+    def as_numbers(self, spelling: Spelling, may_be_codes: bool, notes: list[str]) -> pd.Series:
         as_text = f"Fix it, or list the column as text: text=[{self.cells.name!r}]."
-        if (stray := ~self.numeric & ~self.absent).any():
+        present, stray = self.bare[~self.absent], ~self.numeric & ~self.absent
+        digits = self.bare[self.numeric]
+        are_codes = matches(digits, r"0\d\d+|\d{16,}").any() and not stray.any()
+        are_codes |= (
+            matches(self.plain[stray], r"[A-Z].*\d.*").any() and digits.str.len().median() > 3
+        )
+        if are_codes and matches(digits, r"\d+").all() and not self.units and may_be_codes:
+            notes.append(
+                f"{self.cells.name!r} has leading zeros, letters or 16 digits: read as codes."
+            )
+            return self.as_text()
+        if stray.any():
             self.fail(stray, "among numbers", as_text)
         if len(self.units) > 1:
             self.fail(~self.absent, f"and mixes the units {sorted(self.units)[:4]}", as_text)
-        present = self.bare[~self.absent]
-        digits_only = _matches(present, r"\d+").all()
-        if digits_only and _matches(present, r"0\d\d+|\d{16,}").any() and not self.units:
-            notes.append(
-                f"{self.cells.name!r} has leading zeros or over 15 digits, so is read as codes."
-            )
-            return self.as_text()
         point = self._decimal_mark(spelling, as_text)
         digits = present.str.replace(r"[ '’,]" if point == "." else r"[ '’.]", "", regex=True)
         numbers = digits.str.replace(",", ".").astype(object).astype(float).reindex(self.bare.index)
@@ -145,8 +168,8 @@ class Column:
             self.fail(~self.fits["."] & ~self.absent, "but decimal points elsewhere", as_text)
         if len(possible) == 1:
             return possible.pop()
-        doubtful = _matches(self.bare, r".*\d[.,].*")
-        commas = _matches(self.bare, r".*,.*").any()
+        doubtful = matches(self.bare, r".*\d[.,].*")
+        commas = matches(self.bare, r".*,.*").any()
         if not spelling.decimal and doubtful.any() and (commas or not spelling.point_is_usual):
             self.fail(
                 doubtful,
@@ -159,70 +182,87 @@ class Column:
         """The values that start with a day or a month, and the orders that fit them all."""
         parts = self.plain.str.extract(r"^(\d\d?)[-/.](\d\d?)[-/.]").astype(float).to_numpy()
         possible = {first for first in (True, False) if not (parts[:, int(first)] > 12).any()}
-        if len(possible) == 2 and _matches(self.plain[~self.absent], r"\d+\.\d+\..*").all():
+        if len(possible) == 2 and matches(self.plain[~self.absent], r"\d+\.\d+\..*").all():
             possible = {True}  # nobody writes dotted dates month first
         return ~np.isnan(parts[:, 0]) & (parts[:, 0] != parts[:, 1]), possible
 
-    def as_dates(self, dayfirst: bool | None) -> pd.Series:
+    def as_dates(self, dayfirst: bool | None, agreed: bool | None) -> pd.Series:
         doubtful, possible = self.day_orders()
+        in_full, ask = "Write dates as 2024-01-31.", "Give dayfirst=True or dayfirst=False."
         if not possible:
-            self.fail(
-                doubtful, "and mixes day-first and month-first dates", "Write them as 2024-01-31."
-            )
-        if len(possible) == 1:
-            dayfirst = possible.pop()
-        elif dayfirst is None and doubtful.any():
-            self.fail(
-                doubtful,
-                "which could be day first or month first",
-                "Give dayfirst=True or dayfirst=False.",
-            )
+            self.fail(doubtful, "and mixes day-first and month-first dates", in_full)
+        dashed = matches(self.plain, r"\d\d-(0\d|1[0-2])-([0-2]\d|3[01])( .*)?")
+        if dayfirst is None and (dashed | self.absent).all() and dashed.any():
+            self.fail(dashed, "which could start with the year", f"{in_full} If it does not: {ask}")
+        if (
+            len(possible) == 2
+            and (dayfirst := agreed if dayfirst is None else dayfirst) is None
+            and doubtful.any()
+        ):
+            self.fail(doubtful, "which could be day first or month first", ask)
+        dayfirst = possible.pop() if len(possible) == 1 else dayfirst
         dates = pd.Series(pd.NaT, self.plain.index, dtype="datetime64[us]")
         for which, first in ((doubtful, bool(dayfirst)), (~doubtful & ~self.absent, False)):
-            texts = self.plain[which].astype(object)
+            texts = (
+                self.plain[which].str.replace("(UTC|GMT) ?([-+])", r"\2", regex=True).astype(object)
+            )
             read = pd.to_datetime(texts, format="mixed", dayfirst=first, utc=True, errors="coerce")
             dates[which] = read.dt.tz_localize(None).astype("datetime64[us]")
         if (stray := dates.isna().to_numpy() & ~self.absent).any():
             self.fail(stray, "among dates", f"Fix it, or give text=[{self.cells.name!r}].")
+        far = (dates.dt.year > pd.Timestamp.now().year + 5).to_numpy() & ~matches(
+            self.plain, r".*\d{4}.*"
+        )
+        if far.any():
+            self.fail(far, "whose century is not clear", in_full)
         return self.spread(dates)
 
 
-def _matches(values: pd.Series, pattern: str) -> np.ndarray:
+def matches(values: pd.Series, pattern: str) -> np.ndarray:
     flags, pattern = ("(?i)", pattern[4:]) if pattern.startswith("(?i)") else ("", pattern)
     return values.str.fullmatch(f"(?:{pattern})", case=not flags).to_numpy(bool, copy=True)
 
 
 def read_columns(
-    table: pd.DataFrame, spelling: Spelling, keep: set[str], notes: list[str]
+    table: pd.DataFrame, spelling: Spelling, kinds: dict[str, str], notes: list[str]
 ) -> pd.DataFrame:
     """A column that is clear about its decimal mark or day order settles those that are not."""
     columns = {name: Column(cells) for name, cells in table.items() if cells.dtype == TEXT}
-    free = {name: column for name, column in columns.items() if name_key(name) not in keep}
-    dates = {name for name, column in free.items() if column.holds_dates()}
-    numbers = {name for name, column in free.items() if column.mostly(column.numeric)} - dates
-    spelling = replace(
-        spelling,
-        decimal=spelling.decimal or _agreed([free[name].decimals() for name in numbers]),
-        dayfirst=_agreed([free[n].day_orders()[1] for n in dates])
-        if spelling.dayfirst is None
-        else spelling.dayfirst,
-    )
+    given = {name: kinds.get(name_key(name)) for name in columns}
+    free = {name: column for name, column in columns.items() if not given[name]}
+    dates = {n for n in columns if given[n] == "date" or (n in free and free[n].holds_dates())}
+    truths = {n for n, c in columns.items() if (matches(c.plain, "(?i)true|false") | c.blank).all()}
+    numbers = {
+        n
+        for n in columns
+        if given[n] == "number" or (n in free and free[n].mostly(free[n].numeric))
+    }
+    numbers -= dates | truths
+    decimal = spelling.decimal or _agreed([columns[name].decimals() for name in numbers])
+    agreed = _agreed([columns[name].day_orders()[1] for name in dates])
+    agreed = spelling.shown.get("dayfirst") if agreed is None else agreed
+    spelling = replace(spelling, decimal=decimal or spelling.shown.get("decimal"))
     typed = dict(table.items())
     for name, column in columns.items():
         if name in numbers:
-            typed[name] = column.as_numbers(spelling, notes)
+            typed[name] = column.as_numbers(spelling, name in free, notes)
         elif name in dates:
-            typed[name] = column.as_dates(spelling.dayfirst)
+            typed[name] = column.as_dates(spelling.dayfirst, agreed)
         elif column.blank.all():
             typed[name] = pd.Series(np.nan, table.index)
-        elif name in free and (_matches(column.plain, "(?i)true|false") | column.blank).all():
-            truth = pd.Series(_matches(column.plain, "(?i)true"))
+        elif name in truths and given[name] != "text":
+            truth = pd.Series(matches(column.plain, "(?i)true"))
             typed[name] = column.spread(truth.astype(object).mask(column.blank).infer_objects())
         else:
             typed[name] = column.as_text()
             if name in free and column.hides_numbers():
                 notes.append(f"{name!r} is read as text, though it holds numbers. Is that right?")
-    return pd.DataFrame(typed)
+    table = pd.DataFrame(typed)
+    table.attrs = {
+        "decimal": decimal,
+        "dayfirst": agreed if spelling.dayfirst is None else spelling.dayfirst,
+    }
+    return table
 
 
 def _agreed(possibilities: list[set]) -> Any:

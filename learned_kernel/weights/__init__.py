@@ -10,8 +10,9 @@ from .boosting.lightgbm import LightGBM
 from .boosting.sklearn import GradientBoosting, HistGradientBoosting
 from .boosting.xgboost import XGBoost
 from .calibration import Calibrated
-from .glm import LogLinear, Logistic
+from .glm import Logistic, LogLinear
 from .kernel import GaussianProcess, KernelRidge, OwnMachine
+from .learned import Learned
 from .linear import ElasticNet, LeastSquares
 from .neighbors import Neighbors
 from .rule import Fit, NotAVoteError, Rule
@@ -37,7 +38,8 @@ RULES: list[tuple[type[Rule], str, str]] = [
     (GaussianProcess, "sklearn", "GaussianProcessRegressor"),
     (SupportVectorRegressor, "sklearn", "SVR"),
     (SupportVectorClassifier, "sklearn", "SVC"),
-    (OwnMachine, "learned_kernel", "KernelRegressor NadarayaWatson LearnedKernelRegressor"),
+    (OwnMachine, "learned_kernel", "KernelRegressor NadarayaWatson"),
+    (Learned, "learned_kernel", "LearnedKernelRegressor LearnedKernelClassifier"),
     (blends.Voting, "sklearn", "VotingRegressor VotingClassifier"),
     (blends.Bagging, "sklearn", "BaggingRegressor BaggingClassifier"),
     (blends.Stacking, "sklearn", "StackingRegressor"),

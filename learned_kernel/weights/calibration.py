@@ -15,9 +15,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import check_cv
 from sklearn.utils.validation import has_fit_parameter
 
+from .._support.containers import take_rows
 from .blends import Blend, Member
 from .rule import Fit, OtherDataError, Rule
-from .tally import START, Request, Tally, take_rows
+from .tally import START, Request, Tally
 from .wrappers import rule_for
 
 CURVE = "the calibration curve"

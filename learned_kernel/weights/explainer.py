@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .._support.checks import one_or_each, require_memory
+from .._support.checks import require_memory, sample_weights
+from .._support.containers import take_rows
 from .._support.threads import slices
 from ..reading.blame import blame
 from ..reading.cases import Cases, index_of
@@ -14,7 +15,7 @@ from ..vote import Vote
 from . import make_rule
 from .inputs import Door, one_column
 from .rule import Fit
-from .tally import BLOCK_ENTRIES, START, Request, Tally, take_rows
+from .tally import BLOCK_ENTRIES, START, Request, Tally
 
 
 class Explainer:
@@ -34,12 +35,8 @@ class Explainer:
         self.model = model
         self._door = door = Door(model, X_train)
         y = one_column(y_train, door.cases.shape[0], "y_train", "X_train")
-        weight = one_or_each(
-            "sample_weight", 1 if sample_weight is None else sample_weight, len(y), "rows"
-        )
-        if weight.min() < 0 or not weight.any():
-            raise ValueError("sample_weight must not be negative, nor zero everywhere.")
-        self._rule = rule = make_rule(Fit(model, door.training, y, weight.copy()))
+        weight = sample_weights(sample_weight, len(y))
+        self._rule = rule = make_rule(Fit(model, door.training, y, weight))
         shares = rule.case_weights / rule.case_weights.sum()
         self._cases = Cases(door.cases, y, shares, door.features, rule.classes)
 
@@ -78,8 +75,9 @@ class Explainer:
         """Rank the training rows by their part in the errors on rows whose labels are trusted.
 
         With e the errors on the trusted rows and W their weights, the pull eᵀW says how the
-        trusted error changes with each training label. A row's blame is its pull times how far its
-        label lies from what the trusted rows lead one to expect. W itself is never built.
+        trusted error changes with each training label. A row's blame is its pull, times how far its
+        label lies from what the trusted rows lead one to expect, times the size of their errors
+        nearby. W itself is never built.
 
         X_trusted, y_trusted: m rows that the model was not fitted on, and their true labels.
         Returns a Series on the training rows' index. Higher is more to blame.
@@ -91,7 +89,7 @@ class Explainer:
         errors = (prediction - truth).reshape(len(y), -1).T / len(y)
         columns = np.arange(len(errors)) if rule.labels.ndim == 2 else None
         pull = self._checked(Request(X, sparse.csr_array(errors), columns), prediction).weights
-        scores = blame(pull, self._cases, rule.labels, rows, truth, prediction)
+        scores = blame(pull, self._cases, rule.labels, rows, truth, prediction - truth)
         return pd.Series(scores, index_of(self._cases.rows), name="blame")
 
     def _column_of(self, for_class: Any) -> int | None:

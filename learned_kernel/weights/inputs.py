@@ -3,7 +3,6 @@
 Values are never changed on the way, so the model says what it would have said to the user.
 """
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,32 +13,10 @@ import pyarrow
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
+from .._support.containers import are_records, as_table, foreign_frame
 from .rule import NotAVoteError
 
 LIBRARIES = ("sklearn", "lightgbm", "xgboost", "catboost", "learned_kernel")
-
-
-def as_table(X: Any, name: str) -> Any:
-    """A DataFrame, 2-D array or sparse matrix. A Series, dict or 1-D array is one row."""
-    if (frame := _foreign_frame(X)) is not None:
-        X = frame.to_pandas()
-    elif sparse.issparse(X):
-        X = (X.reshape(1, -1) if X.ndim == 1 else X).tocsr()
-    elif isinstance(X, pd.Series):
-        X = X.astype(object).to_frame(0 if X.name is None else X.name).T
-    elif isinstance(X, Mapping):
-        is_one_row = all(np.ndim(value) == 0 for value in X.values())
-        X = pd.DataFrame([X], dtype=object) if is_one_row else pd.DataFrame(X)
-    elif _are_records(X):
-        X = pd.DataFrame(list(X), dtype=object)
-    elif isinstance(X, np.ndarray) and X.dtype.names:
-        X = pd.DataFrame(np.atleast_1d(X))
-    elif not isinstance(X, pd.DataFrame):
-        array = np.asarray(X)  # which would turn numbers beside text into text
-        X = np.atleast_2d(np.asarray(X, dtype=object) if array.dtype.kind in "US" else array)
-    if X.ndim != 2 or 0 in X.shape:
-        raise ValueError(f"{name} must be a table that is not empty, but its shape is {X.shape}.")
-    return X
 
 
 def one_column(y: Any, rows: int, name: str, of: str) -> np.ndarray:
@@ -64,12 +41,12 @@ class Door:
         knows_no_columns = not self.width and not self.fitted_names
         # A pipeline that starts with a vectorizer takes a document or a dict for each row.
         self.takes_documents = knows_no_columns and _is_flat(X_train)
-        self.takes_records = knows_no_columns and _are_records(X_train)
+        self.takes_records = knows_no_columns and are_records(X_train)
         self.takes_array = bool(self.width) and not self.fitted_names and _is_plain(model)
-        self.foreign = _foreign_frame(X_train)
+        self.foreign = foreign_frame(X_train)
 
         cases = self._table(X_train, "X_train").copy()
-        if _are_records(X_train):
+        if are_records(X_train):
             cases = cases.infer_objects()
         if isinstance(cases, np.ndarray) and self.fitted_names and self.names_bind:
             cases = self._named(cases, self.fitted_names, "X_train").infer_objects()
@@ -112,7 +89,7 @@ class Door:
 
     def _for_model(self, table: Any, given: Any, name: str) -> Any:
         if self.takes_records:
-            if _are_records(given):
+            if are_records(given):
                 return list(given)
             return [row.dropna().to_dict() for _, row in table.iterrows()]
         if isinstance(table, pd.DataFrame) and list(table.columns) != self.features:
@@ -131,7 +108,7 @@ class Door:
     def _as_foreign(self, table: pd.DataFrame, given: Any) -> Any:
         """In the library that the training rows came in, with their kinds of column."""
         assert self.foreign is not None
-        library, frame = self.foreign.implementation, _foreign_frame(given)
+        library, frame = self.foreign.implementation, foreign_frame(given)
         if frame is None or frame.implementation != library:
             arrow = pyarrow.Table.from_pandas(table, preserve_index=False)
             frame = nw.from_arrow(arrow, backend=library)
@@ -215,18 +192,6 @@ def _spellings(column: Any) -> list[str]:
     """LightGBM writes _ for a space, and XGBoost joins the levels of a MultiIndex."""
     joined = " ".join(map(str, column)) if isinstance(column, tuple) else str(column)
     return [joined, str(column).replace(" ", "_")]
-
-
-def _foreign_frame(X: Any) -> Any:
-    """A Polars, Arrow or other frame that is not pandas', through narwhals. Otherwise None."""
-    frame = None if isinstance(X, pd.DataFrame) else nw.from_native(X, pass_through=True)
-    if isinstance(frame, nw.LazyFrame):
-        return frame.collect()
-    return frame if isinstance(frame, nw.DataFrame) else None
-
-
-def _are_records(X: Any) -> bool:
-    return isinstance(X, list | tuple) and len(X) > 0 and all(isinstance(r, Mapping) for r in X)
 
 
 def _is_flat(X: Any) -> bool:

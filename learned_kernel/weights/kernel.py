@@ -1,4 +1,4 @@
-"""Kernel machines: w(x) = (K + Λ)⁻¹k(x, ·)."""
+"""Kernel machines: w(x) = (K + Λ)⁻¹κ(x, ·)."""
 
 from abc import abstractmethod
 from typing import Any
@@ -22,7 +22,7 @@ class SolvedRule(Rule):
 
     @abstractmethod
     def similarity(self, X: Any) -> np.ndarray:
-        """k(x, ·) for each query."""
+        """κ(x, ·) for each query."""
 
     @abstractmethod
     def solve(self, k: np.ndarray, mass: np.ndarray) -> Tally:
@@ -44,8 +44,6 @@ class OwnMachine(Rule):
     def prepare(self, fit: Fit) -> None:
         self.require_same("rows", fit.X, self.model.X_)
         self.require_same("labels", self.labels, self.model.y_)
-        if hasattr(self.model, "relevances_"):
-            self.held_fixed.append("the learned length scales and ridge")
 
     def tally(self, request: Request) -> Tally:
         return Tally(self.model.weights(request.X, request.mix))

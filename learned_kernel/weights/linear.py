@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._support.containers import take_rows
 from .rule import FLOAT32, FLOAT64, Fit, Rule, case_weights, dense
-from .tally import Request, Tally, take_rows
+from .tally import Request, Tally
 
 LEFTOVER = "the gradient that the solver left"
 UNCONVERGED = "If they are the same, the solver did not converge: scale features or raise max_iter."

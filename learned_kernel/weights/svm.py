@@ -1,4 +1,4 @@
-"""Support vector machines, which predict f(x) = b + Σ βᵢ k(x, xᵢ) with Σβ = 0."""
+"""Support vector machines, which predict f(x) = b + Σ βᵢ κ(x, xᵢ) with Σβ = 0."""
 
 from typing import Any
 

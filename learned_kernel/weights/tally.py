@@ -8,26 +8,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import narwhals as nw
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
+from .._support.containers import take_rows
 from .._support.threads import slices
 
 BLOCK_ENTRIES = 25_000_000  # a rule works on a few arrays of this many weights
 START = "the starting score"
-
-
-def take_rows(X: Any, rows: slice | np.ndarray) -> Any:
-    """Some rows, in the same kind of container."""
-    if isinstance(X, pd.DataFrame | pd.Series):
-        return X.iloc[rows]
-    if isinstance(X, list):
-        return [X[i] for i in np.arange(len(X))[rows]]
-    if isinstance(X, np.ndarray) or sparse.issparse(X):
-        return X[rows]
-    return nw.from_native(X, eager_only=True)[rows, :].to_native()
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..._support.checks import require_memory
+from ..._support.containers import take_rows
 from ..._support.threads import in_parallel, slices
 from ..rule import Fit, Rule
-from ..tally import Request, Tally, take_rows
+from ..tally import Request, Tally
 from . import losses
 from .backward import Backward
 from .ensemble import Ensemble, Step

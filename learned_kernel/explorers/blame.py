@@ -1,0 +1,69 @@
+"""The panel in which a few trusted rows find a region whose prices were recorded wrongly."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ..datasets import Dataset
+from ..plots.maps import MarkedMap, places
+from ..plots.style import row_of_axes
+from ..weights.explainer import Explainer
+from .canvas import Canvas
+from .knobs import Knob, count_slider
+from .panel import Frame, Panel, readout
+
+FAULTS = (1.0, 1.1, 1.2, 1.4, 1.6, 2.0)
+
+
+class BlameExplorer(Panel):
+    """Give it California in raw units, a model to fit, and which training rows to spoil.
+
+    A model is fitted up front for each size of fault on the slider. The held-out rows are trusted.
+    """
+
+    caption = (
+        "Shrink the fault, or take trusted rows away, until the blame scatters. With no fault at "
+        "all, something is still blamed: a ranking is not a proof."
+    )
+
+    def __init__(
+        self,
+        data: Dataset,
+        model: Any,
+        spoiled: np.ndarray,
+        fault: float = 1.6,
+        trusted: int = 1000,
+    ) -> None:
+        self.data, self.model, self.spoiled = data, model, np.asarray(spoiled)
+        self.explainers = {size: self._fit(size) for size in {*FAULTS, fault}}
+        figure, axes = row_of_axes(3, 3.1)
+        cases = places(data.X_train)
+        titles = ("wrongly recorded", "trusted", "most to blame")
+        self.maps = [MarkedMap(ax, title, cases) for ax, title in zip(axes, titles, strict=True)]
+        self.maps[0].show(cases[self.spoiled])
+        self.canvas = Canvas(figure, self.maps)
+        controls = {
+            "fault": Knob("prices ×", float(fault), FAULTS, (0, max(fault, 10))),
+            "trusted": count_slider("trusted rows", trusted, 10, min(1000, len(data.X_test))),
+        }
+        super().__init__(controls)
+
+    def _fit(self, fault: float) -> Explainer:
+        X, y = self.data.X_train, self.data.y_train * np.where(self.spoiled, fault, 1)
+        return Explainer(clone(self.model).fit(X, y), X, y)
+
+    def frames(self, fault: float, trusted: int) -> Iterator[Frame]:
+        data, count = self.data, self.spoiled.sum()
+        explain = self.explainers.get(fault) or self._fit(fault)
+        blame = explain.blame(data.X_test[:trusted], data.y_test[:trusted]).to_numpy()
+        worst = np.argsort(-blame, kind="stable")[:count]
+        self.maps[1].show(places(data.X_test[:trusted]))
+        self.maps[2].show(places(data.X_train)[worst])
+        self.found = int(self.spoiled[worst].sum())
+        title = f"{self.found} of the {count} most blamed rows are in the region"
+        yield (
+            self.canvas.png(),
+            readout(title, [f"prices × {fault:g}", f"{trusted:,} trusted rows"]),
+        )

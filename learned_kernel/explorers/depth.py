@@ -1,0 +1,110 @@
+"""The panel that stacks attention layers, from one to ten million."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from ..datasets import Dataset
+from ..kernels import gram
+from ..plots.maps import WeightMap, add_scale, places
+from ..plots.style import INK, blank, colour
+from ..solvers.dense import solve
+from ..vote import effective_cases, negative_share
+from .canvas import Canvas
+from .knobs import count_slider, log_slider, whole_slider
+from .panel import Frame, Latest, Panel, gap, money, readout
+
+ROWS, MAX_DEPTH = 600, 10**7
+DEPTHS = np.geomspace(1, MAX_DEPTH, 57).round()
+
+
+class Stack:
+    """The layers of chapter 6's solver, in closed form: one eigendecomposition gives every depth."""
+
+    def __init__(self, X: np.ndarray, scale: float, ridge: float) -> None:
+        self.K = gram(X, length_scale=scale)
+        A = self.K + ridge * np.eye(len(X))
+        root = np.sqrt(A.sum(axis=1))
+        values, vectors = np.linalg.eigh(A / np.outer(root, root))
+        self.values, self.vectors = values.clip(1e-15, 1 - 1e-15), vectors / root[:, None]
+
+    def gains(self, depth: np.ndarray | int) -> np.ndarray:
+        """1 + (1 − μ) + … + (1 − μ)^(depth − 1), for each eigenvalue μ."""
+        return -np.expm1(np.multiply.outer(depth, np.log1p(-self.values))) / self.values
+
+    def weights(self, similar: np.ndarray, depth: int) -> np.ndarray:
+        return self.vectors @ (self.gains(depth) * (similar @ self.vectors))
+
+    def path(self, similar: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self.gains(DEPTHS) @ ((similar @ self.vectors) * (y @ self.vectors))
+
+
+class PathChart:
+    def __init__(self, ax: Axes) -> None:
+        self.ax = ax
+        (self.path,) = ax.plot([], [], color=colour("attention"), lw=2, label="the stack")
+        self.limit = ax.axhline(0, color=colour("KRR"), ls="--", label="kernel ridge")
+        self.truth = ax.axhline(0, color=INK, ls=":", lw=1, label="true value")
+        (self.here,) = ax.plot([], [], "o", color=colour("attention"), mec="black", ms=8)
+        ax.set(xscale="log", xlim=(0.7, 1.4 * MAX_DEPTH), ylim=(0, 550))
+        ax.set(xlabel="layers", ylabel="house value ($k)")
+        ax.set_xticks([1, 100, 1e4, 1e6], ["1", "100", "10,000", "1 million"])
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, fontsize=9, frameon=False)
+        self.moving: list[Artist] = [self.limit, self.truth, self.path, self.here]
+
+
+class DepthExplorer(Panel):
+    """Give it California in raw units."""
+
+    caption = (
+        "Add layers. The vote starts broad and positive, then draws in and grows negative weights, "
+        "until it is kernel ridge's. Shorten ℓ and it gets there in far fewer layers."
+    )
+
+    def __init__(
+        self,
+        data: Dataset,
+        length_scale: float,
+        ridge: float = 0.01,
+        query: int = 7,
+        depth: int = 1,
+    ) -> None:
+        self.X, self.queries, self.y, self.truth = data.standardized().sample(ROWS).arrays()
+        self.ridge, self.query_places, self.latest = ridge, places(data.X_test), Latest()
+        figure = blank(3.4)
+        axes = figure.subplots(1, 2, width_ratios=[1.35, 1])
+        self.chart = PathChart(axes[0])
+        self.map = WeightMap(
+            axes[1], "the stack's vote", "attention", places(data.sample(ROWS).X_train)
+        )
+        add_scale(figure, [axes[1]])
+        self.canvas = Canvas(figure, [self.chart, self.map])
+        controls = {
+            "depth": count_slider("layers", depth, 1, MAX_DEPTH),
+            "length_scale": log_slider("ℓ", length_scale, 0.3, 30),
+            "query": whole_slider("query", query, 0, len(data.X_test) - 1),
+        }
+        super().__init__(controls)
+
+    def frames(self, depth: int, length_scale: float, query: int) -> Iterator[Frame]:
+        stack = self.latest("stack", length_scale, Stack, self.X, length_scale, self.ridge)
+        alpha = self.latest("ridge", length_scale, solve, stack.K, self.y, self.ridge)
+        similar = gram(self.queries[[query]], self.X, length_scale=length_scale)[0]
+        weights, limit = stack.weights(similar, depth), similar @ alpha
+        self.prediction, truth = weights @ self.y, self.truth[query]
+
+        self.chart.path.set_data(DEPTHS, 100 * stack.path(similar, self.y))
+        self.chart.here.set_data([depth], [100 * self.prediction])
+        self.chart.limit.set_ydata([100 * limit] * 2)
+        self.chart.truth.set_ydata([100 * truth] * 2)
+        self.map.show(weights, self.query_places[query])
+        shape = f"{effective_cases(weights):,.0f} effective cases, negative share {negative_share(weights):.0%}"
+        rows = [
+            ("attention", money(self.prediction), shape),
+            ("KRR", money(limit), f"gap to the stack {gap(limit, self.prediction)}"),
+        ]
+        title = f"{ROWS} training rows · block {query}, true value {money(truth)}"
+        settings = [f"depth {depth:,}", f"ℓ = {length_scale:.6g}"]
+        yield self.canvas.png(), readout(title, settings, ["", "prediction", ""], rows)

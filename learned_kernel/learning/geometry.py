@@ -1,0 +1,169 @@
+"""The learned kernel: its parameters, their prior, and the gradient through them.
+
+    covariance(x, x′) = σ(x) σ(x′) · [Σₚ aₚ κₚ(‖zₚ(x) − zₚ(x′)‖) + noise if x is x′]
+
+Each part p has its own ruler for every axis. zₚ holds the rulers' marks, and a few learned mixtures
+of them, which let it measure along diagonals. The size σ is log-linear in the ramps.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels import KERNELS, KernelSum
+from .ramps import Places, Ramps
+from .rulers import Rulers
+
+Parameters = dict[str, np.ndarray]
+# A rough part and a smooth one, each with its starting length scale over √features.
+PARTS = {"laplace": 2.0, "matern": 1.5}
+MIXTURES = 4
+# Standard deviations of the prior, mostly in the log.
+SHARED_SCALE, OWN_SCALE, BEND, MIXING, SIZE = 1.2, 1.0, 0.7, 0.35, 0.24
+TOUCHING, FAR = 4e-6, 150  # bounds on r²: below it is rounding, and above κ underflows
+MAX_LOG_SIZE, MIN_NOISE = 2.0, 1e-5
+
+
+class Slopes(NamedTuple):
+    """A score's gradient, as a likelihood hands it back."""
+
+    by_pair: np.ndarray  # twice the gradient in each entry of the bracket above
+    by_log_size: np.ndarray
+    by_own: Parameters  # in the likelihood's own parameters
+
+
+def prior(ramps: Ramps) -> dict[str, tuple[tuple[int, ...], float, float]]:
+    """Each parameter's shape, mean and standard deviation."""
+    features, axes, count = len(ramps.used), len(ramps.owner), len(ramps.rises)
+    root = np.sqrt(features)
+    table: dict[str, tuple[tuple[int, ...], float, float]] = {
+        "noise": ((), -2.3, 3),
+        "scale": ((features,), 0, SHARED_SCALE),
+        "size": ((axes,), 0, SIZE / root),
+        "size bend": ((count,), 0, SIZE / root),
+    }
+    for part, length in PARTS.items():
+        table[f"{part} amplitude"] = ((), -0.5, 2)
+        table[f"{part} overall"] = ((), -np.log(length * root), 2)
+        table[f"{part} scale"] = ((features,), 0, OWN_SCALE)
+        table[f"{part} bend"] = ((count,), 0, BEND)
+        table[f"{part} mixing"] = ((axes, MIXTURES), 0, MIXING / root)
+    return table
+
+
+class Geometry:
+    def __init__(self, ramps: Ramps, rulers: Rulers, parameters: Parameters) -> None:
+        """A part that lacks a parameter goes without: chapter 3's machine has only its scales."""
+        self.ramps, self.rulers, self.parameters = ramps, rulers, parameters
+        self.parts = [part for part in KERNELS if f"{part} amplitude" in parameters]
+        self.amplitudes = {p: float(np.exp(parameters[f"{p} amplitude"])) for p in self.parts}
+        self.noise = float(np.exp(parameters["noise"])) + MIN_NOISE
+        self.rises = {p: ramps.rises * np.exp(self._of(p, "bend")) for p in self.parts}
+        self.scales = {
+            p: np.exp(parameters["scale"] + self._of(p, "scale") + self._of(p, "overall"))[
+                ramps.owner
+            ]
+            for p in self.parts
+        }
+
+    def _of(self, part: str, name: str) -> np.ndarray | float:
+        return self.parameters.get(f"{part} {name}", 0.0)
+
+    def _embed(self, part: str, marks: np.ndarray) -> np.ndarray:
+        scaled, mixing = marks * self.scales[part], self.parameters.get(f"{part} mixing")
+        return scaled if mixing is None else np.hstack([scaled, marks @ mixing])
+
+    def embed(self, places: Places) -> np.ndarray:
+        """Every part's z, side by side."""
+        return np.hstack(
+            [self._embed(p, self.rulers.read(places, self.rises[p])) for p in self.parts]
+        )
+
+    @property
+    def kernel(self) -> KernelSum:
+        """On the rows of `embed`, scaled so that κ(x, x) = 1."""
+        total = sum(self.amplitudes.values())
+        return KernelSum({part: amplitude / total for part, amplitude in self.amplitudes.items()})
+
+    @property
+    def ridge(self) -> float:
+        return self.noise / sum(self.amplitudes.values())
+
+    def size(self, places: Places) -> np.ndarray:
+        """σ. It stays level beyond the data, and within a factor of e² either way."""
+        if "size" not in self.parameters:
+            return np.ones(len(places.height))
+        slopes = self.parameters["size"][self.ramps.axis_of] + self.parameters["size bend"]
+        logs = self.rulers.read(places.within_range(), self.ramps.rises * slopes).sum(axis=1)
+        return np.exp(MAX_LOG_SIZE * np.tanh(logs / MAX_LOG_SIZE))
+
+    def stretch(self) -> np.ndarray:
+        """For each ramp, how far the kernel moves over it: the parts' mean, by amplitude."""
+        moved = np.zeros(len(self.ramps.rises))
+        for part, share in self.kernel.shares.items():
+            mixing = self.parameters.get(f"{part} mixing", np.zeros((1, 1)))
+            per_mark = np.hypot(self.scales[part], np.linalg.norm(mixing, axis=1))
+            moved += share * self.rises[part] * per_mark[self.ramps.axis_of]
+        return moved
+
+    def gradient(
+        self, places: Places, score: Callable[[np.ndarray, float, np.ndarray], Slopes]
+    ) -> Parameters:
+        """The gradient of `score(K, noise, σ)` on a group of rows, found in single precision."""
+        marks = {part: self.rulers.read(places, self.rises[part]) for part in self.parts}
+        pairs = {part: _pairs(self._embed(part, marks[part]), part) for part in self.parts}
+        K = sum(self.amplitudes[part] * pairs[part].values for part in self.parts)
+        size = self.size(places)
+        slopes = score(np.asarray(K), self.noise, size)
+
+        by_log = slopes.by_log_size * (1 - (np.log(size) / MAX_LOG_SIZE) ** 2)
+        by_mark = np.broadcast_to(by_log[:, None], places.height.shape)
+        by_bend = self.rulers.gradient(places.within_range(), by_mark) * self.ramps.rises
+        found = slopes.by_own | {
+            "size bend": by_bend,
+            "size": np.bincount(self.ramps.axis_of, by_bend),
+        }
+        for part in self.parts:
+            found |= self._part_gradient(part, places, marks[part], pairs[part], slopes.by_pair)
+        return found | {"scale": np.sum([found[f"{part} scale"] for part in self.parts], axis=0)}
+
+    def _part_gradient(
+        self, part: str, places: Places, marks: np.ndarray, pairs: "Pairs", by_pair: np.ndarray
+    ) -> Parameters:
+        amplitude, axes = self.amplitudes[part], marks.shape[1]
+        # Each pair pulls its two rows together or apart, so all of z's gradient is one product.
+        pull = by_pair * pairs.slopes
+        np.fill_diagonal(pull, 0)
+        by_z = amplitude * (
+            pull @ pairs.z - pull.sum(axis=1, keepdims=True, dtype=pairs.z.dtype) * pairs.z
+        )
+        by_marks, by_mixtures = by_z[:, :axes] * self.scales[part], by_z[:, axes:]
+        by_scale = np.bincount(self.ramps.owner, np.einsum("ij,ij->j", by_marks, marks))
+        by_marks += by_mixtures @ self.parameters[f"{part} mixing"].T
+        return {
+            f"{part} amplitude": amplitude * np.vdot(by_pair, pairs.values) / 2,
+            f"{part} overall": by_scale.sum(),
+            f"{part} scale": by_scale,
+            f"{part} bend": self.rulers.gradient(places, by_marks) * self.rises[part],
+            f"{part} mixing": marks.T @ by_mixtures,
+        }
+
+
+class Pairs(NamedTuple):
+    z: np.ndarray
+    values: np.ndarray
+    slopes: np.ndarray
+
+
+def _pairs(z: np.ndarray, kernel: str) -> Pairs:
+    z = z - z.mean(axis=0)
+    if np.abs(z).max() < 30:  # beyond that, single precision loses the short distances
+        z = z.astype(np.float32)
+    norms = np.einsum("ij,ij->i", z, z)[:, None]
+    ones = np.ones_like(norms)
+    squares = np.hstack([-2 * z, norms, ones]) @ np.hstack([z, ones, norms]).T
+    squares = squares.clip(TOUCHING, FAR).astype(np.float32, copy=False)
+    values = KERNELS[kernel].value(squares.copy())
+    np.fill_diagonal(values, 1)
+    return Pairs(z, values, KERNELS[kernel].slope(squares, values) * (squares < FAR))

@@ -1,0 +1,151 @@
+"""How well a kernel predicts a group's labels, as a gradient. Each needs one inverse, of A = K + Λ.
+
+With t the labels over their size σ and α = A⁻¹t, a row that is left out is missed by σα/diag(A⁻¹).
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.special import expit, softmax
+
+from .geometry import MIN_NOISE, Parameters, Slopes
+
+LEFT_OUT_SHARE = 0.6  # of a regression's score; the evidence is the rest
+CONSTANT = 0.3  # the variance of a classifier's intercept
+
+
+class Group:
+    """The solve on one group, and the way back from its leave-one-out misses."""
+
+    def __init__(self, K: np.ndarray, ridges: np.ndarray, size: np.ndarray, y: np.ndarray) -> None:
+        self.inverse, self.size = _inverse(K, ridges), size[:, None]
+        self.t = (y / self.size).astype(np.float32)
+        self.alpha, self.diagonal = self.inverse @ self.t, self.inverse.diagonal()[:, None]
+        self.misses = self.size * self.alpha / self.diagonal
+
+    def back(self, by_miss: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Twice the gradient in A, then the gradients in log σ and in the labels."""
+        by_t = self.inverse @ (by_miss * self.size / self.diagonal).astype(np.float32)
+        by_log_miss = (by_miss * self.misses).sum(axis=1, keepdims=True)
+        left = np.hstack(
+            [
+                self.inverse * (2 * by_log_miss / self.diagonal).T.astype(np.float32),
+                -by_t,
+                -self.alpha,
+            ]
+        )
+        by_pair = left @ np.vstack([self.inverse, self.alpha.T, by_t.T])
+        return by_pair, by_log_miss[:, 0] - (by_t * self.t).sum(axis=1), by_t / self.size
+
+
+def _inverse(K: np.ndarray, ridges: np.ndarray) -> np.ndarray:
+    """Single precision needs a little more on the diagonal, and now and then a lot."""
+    for jitter in K[0, 0] * 2 * 10.0 ** np.arange(-6, 1):
+        A = K.copy()
+        A.flat[:: len(A) + 1] += ridges + jitter
+        factor, failed = lapack.spotrf(A.T, lower=True, overwrite_a=True)
+        if not failed:
+            break
+    half = lapack.strtri(factor, lower=True, overwrite_c=True)[0]
+    return half.T @ half
+
+
+def _by_log_noise(by_pair: np.ndarray, noise: float, weight: np.ndarray) -> np.ndarray:
+    return by_pair.diagonal() @ ((noise - MIN_NOISE) / weight) / 2
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """The evidence, blended with the log of the leave-one-out squared error.
+
+    The evidence alone trusts the Gaussian process too far where labels are not Gaussian. The
+    leave-one-out error alone says nothing of the size of the noise.
+    """
+
+    y: np.ndarray  # standardized
+    weight: np.ndarray
+    prior: ClassVar[dict] = {"mean": ((), 0, 1)}
+
+    def slopes(
+        self, rows: np.ndarray, own: Parameters, K: np.ndarray, noise: float, size: np.ndarray
+    ) -> Slopes:
+        weight = self.weight[rows]
+        group = Group(K, noise / weight, size, self.y[rows, None] - own["mean"])
+        mean_square = weight @ group.misses[:, 0] ** 2 / len(rows) + 1e-12
+        by_miss = -LEFT_OUT_SHARE * weight[:, None] * group.misses / mean_square
+        by_pair, by_log_size, by_label = group.back(by_miss)
+
+        share, alpha = 1 - LEFT_OUT_SHARE, group.alpha[:, 0]
+        by_pair += np.outer(share * alpha, alpha) - share * group.inverse
+        by_log_size += share * (alpha * group.t[:, 0] - 1)
+        by_mean = share * (alpha / size).sum() - by_label.sum()
+        return Slopes(
+            by_pair, by_log_size, {"mean": by_mean, "noise": _by_log_noise(by_pair, noise, weight)}
+        )
+
+
+@dataclass(frozen=True)
+class Link:
+    """From a machine's scores s, which aim at 0 or 1, to probabilities p ∝ p₀·(S(s)/S(p₀))^γ.
+
+    S is a softplus, a ramp with a soft foot. So a score near the base rate p₀ is taken as a
+    probability, and one at or below zero as a logit.
+    """
+
+    base_rate: np.ndarray
+    softness: float
+    sharpness: float  # γ
+
+    @classmethod
+    def of(cls, base_rate: np.ndarray, parameters: Parameters) -> "Link":
+        return cls(
+            base_rate, *(float(np.exp(parameters[name])) for name in ("softness", "sharpness"))
+        )
+
+    def _log_ramp(self, scores: np.ndarray) -> np.ndarray:
+        return np.log(np.logaddexp(0, np.maximum(scores / self.softness, -30)))
+
+    def slope(self, scores: np.ndarray) -> np.ndarray:
+        """Of the logits."""
+        rising = expit(np.maximum(scores / self.softness, -30)) / np.exp(self._log_ramp(scores))
+        return self.sharpness * rising / self.softness
+
+    def shift(self, scores: np.ndarray) -> np.ndarray:
+        """The logits, less those of the base rate."""
+        return self.sharpness * (self._log_ramp(scores) - self._log_ramp(self.base_rate))
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        return softmax(np.log(self.base_rate) + self.shift(scores), axis=1)
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The leave-one-out log loss. One solve serves every class, on its 0/1 labels."""
+
+    y: np.ndarray  # one-hot
+    weight: np.ndarray
+    base_rate: np.ndarray
+    prior: ClassVar[dict] = {
+        "softness": ((), -1.9, 1),
+        "sharpness": ((), 0.3, 1),
+        "noise": ((), -1, 3),
+    }
+
+    def slopes(
+        self, rows: np.ndarray, own: Parameters, K: np.ndarray, noise: float, size: np.ndarray
+    ) -> Slopes:
+        y, weight, link = self.y[rows], self.weight[rows], Link.of(self.base_rate, own)
+        group = Group(K + CONSTANT, noise / weight, size, y - self.base_rate)
+        scores = y - group.misses
+        by_logit = weight[:, None] * (y - link.probabilities(scores))
+        by_score = by_logit * link.slope(scores)
+        by_pair, by_log_size, _ = group.back(-by_score)
+        at_base_rate = by_logit * link.slope(self.base_rate) * self.base_rate
+        by_own = {
+            "softness": at_base_rate.sum() - (by_score * scores).sum(),
+            "sharpness": (by_logit * link.shift(scores)).sum(),
+            "noise": _by_log_noise(by_pair, noise, weight),
+        }
+        return Slopes(by_pair, by_log_size, by_own)

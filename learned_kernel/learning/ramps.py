@@ -1,0 +1,161 @@
+"""A raw table as numbered places along each feature: which ramp a value lies on, and how far up.
+
+A numeric column is cut at its quantiles into ramps. Each level of a category, and the gap of a
+column that has gaps, is an axis of its own with a single ramp from no to yes.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+RAMPS = 32
+TAIL = 2.0  # a feature is close to linear within this many interquartile ranges of its median
+MAX_LEVELS, LEVEL_BUDGET = 100, 400  # for one column, and roughly for the whole table
+LEVEL_LENGTH, GAP_LENGTH = 1.2, 1.5  # so that a change of level is a typical step along a number
+
+
+class Places(NamedTuple):
+    ramp: np.ndarray  # rows × numeric axes, numbered across all the axes
+    height: np.ndarray  # rows × all axes: from 0 to 1 up the ramp, and beyond past the data's ends
+
+    def of(self, rows: np.ndarray) -> "Places":
+        return Places(self.ramp[rows], self.height[rows])
+
+    def within_range(self) -> "Places":
+        return Places(self.ramp, self.height.clip(0, 1))
+
+
+def with_plain_types(table: pd.DataFrame) -> pd.DataFrame:
+    """Numbers, booleans and dates that arrived as Python objects, in columns of their own kind."""
+    table = table.infer_objects()
+    for j in np.flatnonzero(table.dtypes == "object"):
+        kind = pd.api.types.infer_dtype(table.iloc[:, j].dropna())
+        if kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean"):
+            table.isetitem(j, as_numbers(table.iloc[:, j]))
+        elif kind in ("date", "datetime"):
+            table.isetitem(j, pd.to_datetime(table.iloc[:, j], utc=True))
+    return table
+
+
+def is_number(column: pd.Series) -> bool:
+    return column.dtype.kind in "biufmM"
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """Dates and durations are in days."""
+    if column.dtype.kind == "M":
+        column = column.dt.as_unit("us") - pd.Timestamp(0, tz=column.dt.tz).as_unit("s")
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds() / 86_400
+    try:
+        values = (
+            column
+            if column.dtype.kind != "O"
+            else column.astype(object).where(column.notna(), np.nan)
+        )
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Column {column.name!r} held numbers in fit: {error}.") from None
+    if np.isinf(numbers).any():
+        raise ValueError(f"Column {column.name!r} contains infinity. Use NaN for a gap.")
+    return numbers
+
+
+def as_levels(column: pd.Series) -> pd.Series:
+    """Text, so that 1 and 1.0, or the same word in two containers, are one level. Gaps stay."""
+    gaps = column.isna().to_numpy()
+    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in column.tolist())
+    return pd.Series(
+        [None if gap else str(v) for v, gap in zip(whole, gaps, strict=True)], dtype=object
+    )
+
+
+@dataclass(frozen=True)
+class NumericAxis:
+    """Straight means unit variance after asinh: linear in the bulk, logarithmic in the tails."""
+
+    feature: int
+    centre: float
+    width: float
+    spread: float
+    knots: np.ndarray  # in the feature's own units
+
+    @classmethod
+    def of(cls, feature: int, values: np.ndarray) -> "NumericAxis":
+        low, centre, high = np.percentile(values, [25, 50, 75])
+        off_centre = np.abs(values - centre)
+        # Indicators and mostly-zero columns have no interquartile range.
+        width = TAIL * (high - low if high > low else np.median(off_centre[off_centre > 0]))
+        knots = distinct = np.unique(values)
+        if len(distinct) > RAMPS + 1:
+            knots = np.unique(np.quantile(values, np.linspace(0, 1, RAMPS + 1), method="nearest"))
+            spare = np.linspace(0, 1, RAMPS + 3 - len(knots))  # what a much repeated value saved
+            knots = np.union1d(knots, np.quantile(distinct, spare, method="nearest"))
+        return cls(feature, centre, width, np.arcsinh((values - centre) / width).std(), knots)
+
+    def values_in(self, table: pd.DataFrame) -> np.ndarray:
+        return as_numbers(table.iloc[:, self.feature])
+
+    def length_scale(self, rises: np.ndarray) -> float:
+        """How far from the median a ruler with these rises takes to climb by one, at its slope there."""
+        ramp = self.place(np.array([self.centre]))[0][0]
+        straight = np.diff(self.straight(self.knots))[ramp]
+        return self.width * self.spread * straight / rises[ramp]
+
+    def straight(self, values: np.ndarray) -> np.ndarray:
+        return np.arcsinh((values - self.centre) / self.width) / self.spread
+
+    def place(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A gap is put at the median. Its own axis tells it apart."""
+        at, knots = np.nan_to_num(self.straight(values)), self.straight(self.knots)
+        ramp = np.clip(np.searchsorted(knots, at) - 1, 0, len(knots) - 2)
+        return ramp, (at - knots[ramp]) / np.maximum(np.diff(knots), 1e-12)[ramp]
+
+
+class Ramps:
+    """The axes are the numeric ones first, then the yes-or-no ones."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self.numeric: list[NumericAxis] = []
+        self.flags: list[tuple[int, str | None]] = []  # a feature and its level; None for a gap
+        self.holds_numbers = [is_number(column) for _, column in table.items()]
+        most = int(np.clip(LEVEL_BUDGET // max(self.holds_numbers.count(False), 1), 20, MAX_LEVELS))
+        flag_lengths = []
+        for feature, (_, column) in enumerate(table.items()):
+            levels: list[Any] = [None] if 0 < column.isna().sum() < len(column) else []
+            if self.holds_numbers[feature]:
+                values = as_numbers(column.dropna())
+                if len(values) and np.ptp(values) > 1e-14 * np.abs(values).max():
+                    self.numeric.append(NumericAxis.of(feature, values))
+            else:
+                counts = as_levels(column).value_counts().sort_index().sort_values(kind="stable")
+                # A level seen once, like one never seen, is none of the others.
+                levels += list(counts.index[(counts > 1) & (counts < len(column))][-most:])
+            self.flags += [(feature, level) for level in levels]
+            flag_lengths += [GAP_LENGTH if self.holds_numbers[feature] else LEVEL_LENGTH] * len(
+                levels
+            )
+
+        owners = [axis.feature for axis in self.numeric] + [feature for feature, _ in self.flags]
+        self.used, self.owner = np.unique(np.array(owners, dtype=int), return_inverse=True)
+        rises = np.zeros((len(self.numeric), RAMPS))
+        for rise, axis in zip(rises, self.numeric, strict=True):
+            rise[: len(axis.knots) - 1] = np.diff(axis.straight(axis.knots))
+        self.rises = np.append(rises, flag_lengths)  # of every ramp on a straight ruler
+        ramps_of = [RAMPS] * len(self.numeric) + [1] * len(self.flags)
+        self.axis_of = np.repeat(np.arange(len(owners)), ramps_of)
+
+    def places(self, table: pd.DataFrame) -> Places:
+        ramp = np.empty((len(table), len(self.numeric)), dtype=np.int32)
+        height = np.empty((len(table), len(self.owner)))
+        for j, axis in enumerate(self.numeric):
+            ramp[:, j], height[:, j] = axis.place(axis.values_in(table))
+        text = {f for f, level in self.flags if level is not None}
+        levels = {feature: as_levels(table.iloc[:, feature]).to_numpy() for feature in text}
+        for j, (feature, level) in enumerate(self.flags, len(self.numeric)):
+            height[:, j] = (
+                table.iloc[:, feature].isna() if level is None else levels[feature] == level
+            )
+        return Places(ramp + RAMPS * np.arange(len(self.numeric), dtype=np.int32), height)

@@ -1,0 +1,68 @@
+"""Write a copy of each notebook that carries the package's wheel, so that one file runs anywhere."""
+
+import base64
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+
+ROOT = Path(__file__).parents[1]
+INSTALL = """\
+# @title Install learned_kernel, which is packed into this cell {{ display-mode: "form" }}
+import base64
+import importlib
+import pathlib
+import subprocess
+import sys
+import tempfile
+
+WHEEL = "{content}"
+
+try:
+    importlib.import_module("learned_kernel")
+except ModuleNotFoundError:
+    with tempfile.TemporaryDirectory() as folder:
+        wheel = pathlib.Path(folder, "{name}")
+        wheel.write_bytes(base64.b64decode(WHEEL))
+        subprocess.run([sys.executable, "-m", "pip", "install", "--quiet", wheel], check=True)
+    importlib.invalidate_caches()
+"""
+
+
+def build_wheel(root: Path) -> tuple[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", folder]
+        subprocess.run([*command, str(root)], check=True)
+        (wheel,) = Path(folder).glob("*.whl")
+        return wheel.name, wheel.read_bytes()
+
+
+def without_links(text: str) -> str:
+    """A handout travels alone, so a link to a file of the project keeps only its words."""
+    text = re.sub(r"\[!\[Open in Colab\].*\n+", "", text)
+    return re.sub(r"\[([^\]]+)\]\((?!https?:|#)[\w./#-]+\)", r"\1", text)
+
+
+def main(root: Path = ROOT) -> None:
+    name, wheel = build_wheel(root)
+    folder = root / "build" / "handouts"
+    folder.mkdir(parents=True, exist_ok=True)
+    for source in sorted(root.glob("notebooks/*.ipynb")):
+        notebook = nbformat.read(source, as_version=4)
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = without_links(cell.source)
+            elif "install" in cell.metadata.get("tags", []):
+                cell.source = INSTALL.format(name=name, content=base64.b64encode(wheel).decode())
+                cell.metadata.update(cellView="form", jupyter={"source_hidden": True})
+        nbformat.write(notebook, folder / source.name)
+        print(
+            f"{(folder / source.name).relative_to(root)}: {(folder / source.name).stat().st_size / 1e6:.1f} MB"
+        )
+
+
+if __name__ == "__main__":
+    main()
