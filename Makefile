@@ -2,7 +2,6 @@
 PYTHON ?= python3
 LAB := .venv/.lab
 DEV := .venv/.dev
-BENCH := .venv/.bench
 COLAB := .venv-colab/.ready
 BIN := .venv/bin
 
@@ -57,7 +56,7 @@ test-browser: $(DEV) ## Drag every slider in JupyterLab; needs Chromium on PATH
 test-install: $(DEV) ## Install from a handout and from git into clean environments, and run there
 	$(BIN)/python -m pytest -m install
 
-bench: $(BENCH) ## Speed, memory and accuracy against peers; ONLY=group, TABLES=folder
+bench: $(DEV) ## Speed, memory and accuracy against peers; ONLY=group, TABLES=folder
 	$(BIN)/python benchmarks/run.py $$LK_ONLY
 
 animation: $(DEV) ## Record the README's animation from a real drag
@@ -77,10 +76,6 @@ $(LAB): pyproject.toml | .venv/pyvenv.cfg
 $(DEV): pyproject.toml | .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet -e ".[run,lab,test,dev]"
 	@touch $(LAB) $@
-
-$(BENCH): pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet -e ".[run,test,bench]"
-	@touch $@
 
 $(COLAB): pyproject.toml colab-constraints.txt | .venv-colab/pyvenv.cfg
 	.venv-colab/bin/python -m pip install --quiet -c colab-constraints.txt -e ".[run,test]"

@@ -301,7 +301,9 @@ def test_the_large_solvers_give_the_dense_answer_and_pickle_small(limit, short_c
     for name in {"DENSE_ROWS", limit}:
         monkeypatch.setattr(choice, name, 0)
     large = lk.LearnedKernelRegressor().fit(data.X_train, data.y_train)
-    assert type(large.machine_.system).__name__ == "MatrixFree"
+    assert type(large.machine_.system).__name__ == (
+        "Refined" if limit == "DENSE_ROWS" else "MatrixFree"
+    )
     queries = data.X_test[:5]
     large.predict(queries, return_std=True)
     saved = pickle.dumps(large)

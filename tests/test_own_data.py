@@ -289,7 +289,7 @@ def test_a_dated_walk_is_scored_on_its_latest_rows(noise):
     walk = noise.assign(day=days, y=np.random.default_rng(1).normal(size=400).cumsum())
     problem = understand(walk.sample(frac=1, random_state=0), "y")
     assert problem.data.X_train["day"].max() < problem.data.X_test["day"].min()
-    assert "'day' from 2020-11-16 on" in problem.html()
+    assert "'day' from 2020-11-16 on" in problem.how_split
     assert fit_models(problem).scores["R²"].max() < 0.3
     assert fit_models(understand(walk, "y", time_column="none")).scores["R²"].max() > 0.8
     assert understand(walk, "y", time_column="B").data.X_test["b"].min() > 0.5

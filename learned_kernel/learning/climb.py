@@ -20,7 +20,7 @@ from .rulers import Rulers
 STEPS, GROUP_ROWS, RATE = 300, 400, 0.08
 NEIGHBOURHOOD_SHARE, STEPS_PER_SURVEY, SURVEY_ROWS = 0.8, 25, 40_000
 FIRST_SHAKE = 0.3  # as a share of the prior's standard deviation
-SHAKE = 1.0
+CALMEST, AMPLE_ROWS = 0.7, 100  # shaking eases to this share, with this many rows for each feature
 
 PLAIN_ROWS, FIRST_PASS_GROUPS, SECOND_PASS_GROUPS = 500, 4, 36
 PLAIN_PRIOR = 0.25  # length scales differ by about e² either way, until the labels say more
@@ -92,6 +92,7 @@ def learn_rulers(
     """
     rng, space = np.random.default_rng(seed), Whitened(prior(ramps) | likelihood.prior)
     groups, adam, rows = Groups(places, rng), Adam(), len(places.height)
+    strength = np.interp(rows / len(ramps.used), [0, AMPLE_ROWS], [1, CALMEST])
     steps = min(STEPS, 60 + rows)
     is_mixing = (
         space.pack_gradient({n: np.full(s, "mixing" in n) for n, s in space.shapes.items()}) > 0
@@ -110,11 +111,11 @@ def learn_rulers(
         for step in range(steps):
             if step and step % STEPS_PER_SURVEY == 0:
                 groups.survey(Geometry(ramps, rulers, space.unpack(at)))
-            shake = SHAKE * rng.normal(size=len(at)) / np.sqrt(precision)
+            shake = strength * rng.normal(size=len(at)) / np.sqrt(precision)
             jobs = [(at + shake, groups.draw()), (at - shake, groups.draw())]
             up, down = (spread if rows > 150 else map)(gradient, jobs)
             curvature = (
-                (down - up) / 2 * shake * precision / SHAKE**2
+                (down - up) / 2 * shake * precision / strength**2
             )  # on average, by Stein's lemma
             precision *= np.exp(np.clip(0.04 * ((curvature + 1) / precision - 1), -0.15, 0.15))
             precision = precision.clip(1, 1e5)

@@ -38,13 +38,13 @@ def prior(ramps: Ramps) -> dict[str, tuple[tuple[int, ...], float, float]]:
     features, axes, count = len(ramps.used), len(ramps.owner), len(ramps.rises)
     root = np.sqrt(features)
     table: dict[str, tuple[tuple[int, ...], float, float]] = {
-        "noise": ((), -2.3, 3),
+        "noise": ((), 0, 3),  # labels are noise until they show otherwise
         "scale": ((features,), 0, SHARED_SCALE),
         "size": ((axes,), 0, SIZE / root),
         "size bend": ((count,), 0, SIZE / root),
     }
     for part, length in PARTS.items():
-        table[f"{part} amplitude"] = ((), -0.5, 2)
+        table[f"{part} amplitude"] = ((), -2, 2)
         table[f"{part} overall"] = ((), -np.log(length * root), 2)
         table[f"{part} scale"] = ((features,), 0, OWN_SCALE)
         table[f"{part} bend"] = ((count,), 0, BEND)

@@ -50,11 +50,13 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
         weight: np.ndarray,
         seed: int,
     ) -> Geometry:
-        y = (y[:, 0] - y.mean()) / np.ptp(y)
-        y /= y.std()
-        if self.kernel == "auto":
-            return learn_rulers(ramps, rulers, places, Numbers(y, weight), seed)
-        return learn_scales(ramps, rulers, places, y, self.kernel, seed)
+        if self.kernel != "auto":
+            return learn_scales(ramps, rulers, places, _standardized(y[:, 0]), self.kernel, seed)
+        # One wild label would otherwise set the whole geometry. The solve still gets it in full.
+        low, high = np.quantile(y, [0.01, 0.99])
+        room = (high - low) / 4 or np.inf
+        labels = _standardized(y[:, 0].clip(low - room, high + room))
+        return learn_rulers(ramps, rulers, places, Numbers(labels, weight), seed)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The q predictions and, if asked, a standard deviation for each.
@@ -69,3 +71,8 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
         if self.machine_.intervals is None:
             self.machine_.intervals = Intervals(self.machine_)
         return mean, self.machine_.intervals.deviation(table)
+
+
+def _standardized(y: np.ndarray) -> np.ndarray:
+    y = (y - y.mean()) / np.ptp(y)  # first, so that no square can overflow
+    return y / y.std()

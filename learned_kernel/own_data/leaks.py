@@ -22,8 +22,10 @@ def find_leaks(problem: Problem) -> list[str]:
     for name, kind in problem.kinds.items():
         both = pd.concat([X[name], X_test[name]])
         numbers = pd.factorize(both)[0] if kind == "text" else as_numbers(both)
-        ranks = pd.Series(numbers).rank(method="dense").fillna(0).to_numpy()[:, None]
-        if _skill(ranks[: len(y)], y, ranks[len(y) :], y_test, problem.classify) >= NEARLY_ALL:
+        x = np.nan_to_num((numbers - np.nanmin(numbers)) / (np.nanstd(numbers) or 1), nan=-1e6)[
+            :, None
+        ]
+        if _skill(x[: len(y)], y, x[len(y) :], y_test, problem.classify) >= NEARLY_ALL:
             leaks.append(name)
     return leaks
 

@@ -44,7 +44,7 @@ def curves(*charts: Curves) -> Picture:
         if chart.title:
             ax.set_title(chart.title, fontsize=11)
         else:
-            columns = 3 if len(charts) == 1 or sum(map(len, chart.table)) < 38 else 2
+            columns = 4 if len(charts) == 1 else 3
             ax.legend(
                 loc="lower left",
                 bbox_to_anchor=(0, 1),

@@ -7,7 +7,7 @@ from ..kernels import KernelSum, gram
 from ..preconditioner import Preconditioner
 from .dense import MAX_CONDITION, Cholesky, check_ridge
 from .matrix_free import MatrixFree
-from .rough_factor import RoughFactor
+from .rough_factor import Refined, RoughFactor
 from .tiles import whole
 
 DENSE_ROWS = 5000  # past this, the matrix-free solve is the faster as well as the smaller
@@ -45,8 +45,9 @@ def factorize_to_keep(Z: np.ndarray, kernel: KernelSum, ridges: np.ndarray) -> S
     fits = 8 * len(Z) ** 2 < checks.available_memory()
     if len(Z) <= DENSE_ROWS and fits:
         return Cholesky(whole(Z, Z, kernel), ridges)
-    rough = RoughFactor if len(Z) <= ROUGH_ROWS and fits else Preconditioner
-    return MatrixFree(Z, kernel, ridges, rough(Z, kernel, ridges), 100 * TOLERANCE)
+    if len(Z) <= ROUGH_ROWS and fits:  # its tolerance is on what the factor has left over
+        return Refined(Z, kernel, ridges, RoughFactor(Z, kernel, ridges), 1e5 * TOLERANCE)
+    return MatrixFree(Z, kernel, ridges, Preconditioner(Z, kernel, ridges), 10 * TOLERANCE)
 
 
 def check_size(rows: int) -> None:

@@ -32,7 +32,7 @@ class MatrixFree:
         parts = [self._solve(columns[:, some]) for some in slices(columns.shape[1], 128)]
         return np.hstack(parts).reshape(y.shape)
 
-    def _apply(self, v: np.ndarray) -> np.ndarray:
+    def apply(self, v: np.ndarray) -> np.ndarray:
         return self_product(self.Z, self.kernel, v) + self.ridges[:, None] * v
 
     def _solve(self, y: np.ndarray) -> np.ndarray:
@@ -41,7 +41,7 @@ class MatrixFree:
         y = y / np.where(norms > 0, norms, 1)
         system, precondition = (
             LinearOperator((y.size, y.size), lambda v, f=f: f(v.reshape(y.shape)), dtype=float)
-            for f in (self._apply, self.precondition)
+            for f in (self.apply, self.precondition)
         )
         with progress(f"Solving on {len(y):,} rows", "iterations") as bar:
             x, unfinished = cg(

@@ -1,7 +1,7 @@
 """A single-precision Cholesky factor, stored as its lower triangle alone.
 
-It takes a quarter of the memory of the dense solve. As a preconditioner it brings conjugate
-gradients to full precision in two or three steps, which is what makes later votes quick.
+It takes a quarter of the memory of the dense solve. One correction in double precision then
+completes a solve, which is what makes later votes quick.
 """
 
 import numpy as np
@@ -10,9 +10,11 @@ from scipy.linalg import lapack
 from .._support.progress import progress
 from .._support.threads import slices
 from ..kernels import KernelSum
+from .matrix_free import MatrixFree
 from .tiles import whole
 
 PANEL_ROWS = 768
+NEARLY_SOLVED = 1e-5  # a correction shrinks a residual a thousandfold or more
 
 
 class RoughFactor:
@@ -45,10 +47,23 @@ class RoughFactor:
 
     def __call__(self, v: np.ndarray) -> np.ndarray:
         """(LLᵀ)⁻¹v."""
-        x, pairs = v.astype(np.float32), list(zip(self.panels, self.blocks, strict=True))
+        unit = np.maximum(np.abs(v).max(axis=0), np.finfo(float).tiny)  # labels may be on any scale
+        x, pairs = (v / unit).astype(np.float32), list(zip(self.panels, self.blocks, strict=True))
         for panel, rows in pairs:
             x[rows] = panel[:, rows] @ (x[rows] - panel[:, : rows.start] @ x[: rows.start])
         for panel, rows in reversed(pairs):
             x[rows] = panel[:, rows].T @ x[rows]
             x[: rows.start] -= (x[rows].T @ panel[:, : rows.start]).T
-        return x.astype(float)
+        return x * unit
+
+
+class Refined(MatrixFree):
+    """Conjugate gradients are needed only if the factor leaves too large a residual."""
+
+    def solve(self, y: np.ndarray) -> np.ndarray:
+        first = self.precondition(y)
+        residual = y - self.apply(first)
+        if (np.linalg.norm(residual, axis=0) <= NEARLY_SOLVED * np.linalg.norm(y, axis=0)).all():
+            return first + self.precondition(residual)
+        second = first + super().solve(residual)
+        return second + self.precondition(y - self.apply(second))

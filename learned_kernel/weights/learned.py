@@ -11,7 +11,7 @@ from .tally import Request, Tally
 
 
 class Learned(Rule):
-    tolerance = 1e-6  # the iterative solve stops at a residual of 1e-7
+    tolerance = 1e-6  # the iterative solve stops at a residual of 1e-8
 
     def prepare(self, fit: Fit) -> None:
         model, machine = self.model, self.model.machine_
