@@ -21,8 +21,9 @@ def _learned(seed: int) -> str:
     explain = lk.Explainer(model, data.X_train, data.y_train)
     one, hundred = (timed(partial(explain, data.X_test[:count]))[0] for count in (1, 100))
     return (
-        f"RMSE {rmse(data.y_test, mean):.3f}; coverage {covered:.1%}; fit {seconds:.0f} s; one vote "
-        f"{one:.2f} s; 100 votes {hundred:.1f} s; pickle {len(pickle.dumps(model)) / 1e6:.1f} MB"
+        f"RMSE {rmse(data.y_test, mean):.3f}; coverage {covered:.1%}; fit {seconds:.0f} s; "
+        f"one vote {one:.2f} s; 100 votes {hundred:.1f} s; "
+        f"pickle {len(pickle.dumps(model)) / 1e6:.1f} MB"
     )
 
 

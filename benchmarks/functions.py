@@ -40,7 +40,7 @@ def _works(rows: int, folder: Path) -> Iterator[tuple[str, Work, Work | None]]:
         lambda: softmax(X @ X.T / 12**0.5, axis=1) @ y,
     )
     yield "NadarayaWatson", lambda: lk.NadarayaWatson().fit(X, y).predict(queries), None
-    for name, ours, peer, labels in [
+    pairs: list[tuple[str, Any, Any, np.ndarray]] = [
         ("KernelRegressor", lk.KernelRegressor(), KernelRidge(0.01, kernel="rbf"), y),
         ("LearnedKernelRegressor", lk.LearnedKernelRegressor(), HistGradientBoostingRegressor(), y),
         (
@@ -49,7 +49,8 @@ def _works(rows: int, folder: Path) -> Iterator[tuple[str, Work, Work | None]]:
             HistGradientBoostingClassifier(),
             y > 14,
         ),
-    ]:
+    ]
+    for name, ours, peer, labels in pairs:
         yield f"{name}.fit", partial(ours.fit, X, labels), partial(peer.fit, X, labels)
         yield f"{name}.predict", partial(ours.predict, queries), partial(peer.predict, queries)
         if labels is y:

@@ -173,7 +173,7 @@ class KernelRegressor(KernelMachine):
         return (self._queries(X) - self.centre_) / self.length_scale_
 
     def _with_intercept(self, weights: np.ndarray, total: np.ndarray) -> np.ndarray:
-        """Whatever weight the kernel leaves over goes where the intercept's own estimate puts it."""
+        """Weight that the kernel leaves over goes where the intercept's own estimate puts it."""
         if self.fit_intercept:
             missing = total - weights.sum(axis=1)
             weights += np.outer(missing, self.solved_ones_ / self.solved_ones_.sum())

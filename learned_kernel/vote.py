@@ -1,5 +1,6 @@
 """A prediction, taken apart into the training cases that made it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,7 +11,7 @@ from .reading import display, listing, sides
 from .reading.cases import Cases, take
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from .plots.style import Picture
 
 
 def effective_cases(weights: np.ndarray) -> np.ndarray:
@@ -101,6 +102,9 @@ class Vote:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def __iter__(self) -> Iterator[Self]:
+        return (self[query] for query in range(len(self)))
+
     def __getitem__(self, positions: Any) -> Self:
         some = np.atleast_1d(np.arange(len(self))[positions])
         if some.ndim != 1 or not len(some):
@@ -161,13 +165,13 @@ class Vote:
         """One row for each query."""
         return listing.summary(self)
 
-    def plot(self, query: int = 0) -> "Figure":
+    def plot(self, query: int = 0) -> "Picture":
         """One query's weights, and how few cases carry them."""
         from .plots.votes import concentration  # the numerics load no matplotlib
 
         return concentration({self.model: self.weights[query]})
 
-    def waterfall(self, query: int = 0, n: int = 5) -> "Figure":
+    def waterfall(self, query: int = 0, n: int = 5) -> "Picture":
         """One query's way from the baseline to the prediction, by the n strongest pushes a side."""
         from .plots.votes import waterfall
 

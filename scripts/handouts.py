@@ -1,4 +1,4 @@
-"""Write a copy of each notebook that carries the package's wheel, so that one file runs anywhere."""
+"""Write a copy of each notebook that carries the package's wheel, so one file runs anywhere."""
 
 import base64
 import re
@@ -58,10 +58,9 @@ def main(root: Path = ROOT) -> None:
             elif "install" in cell.metadata.get("tags", []):
                 cell.source = INSTALL.format(name=name, content=base64.b64encode(wheel).decode())
                 cell.metadata.update(cellView="form", jupyter={"source_hidden": True})
-        nbformat.write(notebook, folder / source.name)
-        print(
-            f"{(folder / source.name).relative_to(root)}: {(folder / source.name).stat().st_size / 1e6:.1f} MB"
-        )
+        handout = folder / source.name
+        nbformat.write(notebook, handout)
+        print(f"{handout.relative_to(root)}: {handout.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":

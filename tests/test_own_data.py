@@ -380,7 +380,8 @@ def test_weights_add_up_by_the_pages_rule_for_your_classifier(table, model, tmp_
     table = table[:200].assign(Price=np.where(table["Price"][:200] > 5, "yes", "no"))
     casebook = Casebook(fit_models(understand(table, "Price"), model), [0])
     folder = write_report(casebook, "sales.csv", tmp_path)
-    row = rf"\|your model \({type(model).__name__}\)\|(\D* class &#39;yes&#39;)\|([^|]+)\|([^|]+)(?:\|[^|]+){{3}}\|([^|]+)"
+    row = rf"\|your model \({type(model).__name__}\)\|(\D* class &#39;yes&#39;)"
+    row += r"\|([^|]+)\|([^|]+)(?:\|[^|]+){3}\|([^|]+)"
     _, value, offset, labels = re.search(row, cells_of(folder / "report.html")).groups()
     weights = pd.read_csv(folder / "weights.csv")
     summed = (

@@ -82,12 +82,14 @@ VARIANTS = [
         ("XGBClassifier(objective='multi:softmax')", "3", ""),
         ("CatBoostRegressor(iterations=20, boosting_type='Ordered')", "n", ""),
         (
-            "CatBoostRegressor(iterations=20, grow_policy='Lossguide', leaf_estimation_iterations=3)",
+            "CatBoostRegressor(iterations=20, grow_policy='Lossguide', "
+            "leaf_estimation_iterations=3)",
             "n",
             "",
         ),
         (
-            "CatBoostClassifier(iterations=30, learning_rate=0.8, l2_leaf_reg=0.1, leaf_estimation_iterations=10)",
+            "CatBoostClassifier(iterations=30, learning_rate=0.8, l2_leaf_reg=0.1, "
+            "leaf_estimation_iterations=10)",
             "2",
             "start",
         ),
@@ -115,17 +117,20 @@ VARIANTS = [
         ),
         ("CalibratedClassifierCV(XGBClassifier(base_score=0.5), cv=2)", "2", "calibration, start"),
         (
-            "TunedThresholdClassifierCV(CalibratedClassifierCV(KNeighborsClassifier(20), cv=2), cv=2)",
+            "TunedThresholdClassifierCV("
+            "CalibratedClassifierCV(KNeighborsClassifier(20), cv=2), cv=2)",
             "2",
             "calibration",
         ),
         (
-            "TransformedTargetRegressor(StackingRegressor([('a', BaggingRegressor()), ('b', 'drop')], Ridge()), transformer=PowerTransformer())",
+            "TransformedTargetRegressor(StackingRegressor([('a', BaggingRegressor()), "
+            "('b', 'drop')], Ridge()), transformer=PowerTransformer())",
             "n",
             "intercept",
         ),
         (
-            "GridSearchCV(VotingRegressor([('a', make_pipeline(PCA(3), SVR())), ('b', 'drop')]), {}, cv=2)",
+            "GridSearchCV(VotingRegressor([('a', make_pipeline(PCA(3), SVR())), "
+            "('b', 'drop')]), {}, cv=2)",
             "n",
             "",
         ),

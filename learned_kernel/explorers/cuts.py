@@ -54,7 +54,7 @@ class Shares:
 
 class CutsExplorer(Panel):
     caption = (
-        "One tree is a box: a case shares the query's cell or it does not. Add trees, and the boxes "
+        "One tree is a box: a case shares the query's cell, or not. Add trees, and the boxes "
         "average into a peak. Cut more densely, and the peak narrows: ℓ is one over the density."
     )
 

@@ -21,7 +21,7 @@ DEPTHS = np.geomspace(1, MAX_DEPTH, 57).round()
 
 
 class Stack:
-    """The layers of chapter 6's solver, in closed form: one eigendecomposition gives every depth."""
+    """Chapter 6's layers in closed form: one eigendecomposition gives every depth."""
 
     def __init__(self, X: np.ndarray, scale: float, ridge: float) -> None:
         self.K = gram(X, length_scale=scale)
@@ -100,7 +100,8 @@ class DepthExplorer(Panel):
         self.chart.limit.set_ydata([100 * limit] * 2)
         self.chart.truth.set_ydata([100 * truth] * 2)
         self.map.show(weights, self.query_places[query])
-        shape = f"{effective_cases(weights):,.0f} effective cases, negative share {negative_share(weights):.0%}"
+        cases, negative = effective_cases(weights), negative_share(weights)
+        shape = f"{cases:,.0f} effective cases, negative share {negative:.0%}"
         rows = [
             ("attention", money(self.prediction), shape),
             ("KRR", money(limit), f"gap to the stack {gap(limit, self.prediction)}"),

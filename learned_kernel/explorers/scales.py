@@ -61,7 +61,7 @@ class ScalesChart:
 
 
 class EvidenceGauge:
-    """Full at the best evidence and half full at the start. It shrinks below that, but never ends."""
+    """Full at the best evidence, half full at the start, and never quite empty."""
 
     def __init__(self, ax: Axes, start: float, best: float) -> None:
         self.ax, self.start, self.best = ax, start, best
@@ -85,8 +85,8 @@ class ScalesExplorer(Panel):
 
     caption = (
         "Try to push the evidence up to the upper line by hand. Which features would you ask "
-        "about first? Shorten those, and lengthen the rest. The validation error tends to fall as the evidence "
-        "climbs, though the evidence never sees those rows."
+        "about first? Shorten those, and lengthen the rest. The validation error tends to fall "
+        "as the evidence climbs, though the evidence never sees those rows."
     )
 
     def __init__(self, data: Dataset, query: int = 7) -> None:
@@ -137,6 +137,6 @@ class ScalesExplorer(Panel):
             f"{ROWS:,} training rows · block {self.query}, true value {money(self.scores.truth)}"
         )
         scales = ", ".join(f"{scale:.6g}" for scale in parameters[:-1])
-        settings = [f"ℓ = {scales}", f"λ = {parameters[-1]:.6g}"]
+        said = [f"ℓ = {scales}", f"λ = {parameters[-1]:.6g}"]
         header = ["Laplace kernel", "evidence", "validation RMSE", "prediction"]
-        yield self.canvas.png(), readout(title, settings, header, rows)
+        yield self.canvas.png(), readout(title, said, header, rows)

@@ -49,7 +49,7 @@ class LearnedKernel(BaseEstimator, ABC):
         X: n rows, raw: numbers, text, categories, booleans, dates and gaps, in any container.
         y: n labels. sample_weight: n weights; a weight of 2 is the same as giving a row twice.
         """
-        vars(self).pop("machine_", None)  # set last, so that an interrupted refit is not fitted
+        self.__dict__.pop("machine_", None)  # set last, so an interrupted refit is not fitted
         table = self._table(X, reset=True)
         check_size(len(table))
         if table.shape[1] > MAX_FEATURES:
@@ -132,7 +132,7 @@ class LearnedKernel(BaseEstimator, ABC):
         return {self._columns[feature]: found[feature] for feature in sorted(found)}
 
     def plot_rulers(self, features: Any = None) -> "Figure":
-        """The rulers of these features, or of the eight most relevant. Steep means that it matters."""
+        """The rulers of these features, or of the eight most relevant. Steep means it matters."""
         from ..plots.rulers import ruler_charts  # the numerics load no matplotlib
 
         found = self.rulers()
@@ -150,7 +150,7 @@ class LearnedKernel(BaseEstimator, ABC):
         return self.machine_.weights(table, mix) @ self.copies_
 
     def marks(self, X: Any = None) -> np.ndarray:
-        """Rows on straight rulers, as the kernel first sees them: X, or its distinct training rows."""
+        """X, or the distinct training rows, on straight rulers: as the kernel first sees them."""
         table = self.machine_.table if X is None else self._table(X)
         return self.machine_.straight_marks(table)
 

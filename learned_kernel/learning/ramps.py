@@ -99,7 +99,7 @@ class NumericAxis:
         return as_numbers(table.iloc[:, self.feature])
 
     def length_scale(self, rises: np.ndarray) -> float:
-        """How far from the median a ruler with these rises takes to climb by one, at its slope there."""
+        """The run in which a ruler with these rises climbs by one, at its slope at the median."""
         ramp = self.place(np.array([self.centre]))[0][0]
         straight = np.diff(self.straight(self.knots))[ramp]
         return self.width * self.spread * straight / rises[ramp]

@@ -87,7 +87,8 @@ class Casebook:
         target, answer = self.data.y_train.name, number(vote.prediction[0])
         said = f"{target} is predicted at {answer}"
         if vote.explained_class is not None:
-            said = f"probability {vote.prediction[0]:.2f} that {target} is {cell(vote.explained_class[0])}"
+            label = cell(vote.explained_class[0])
+            said = f"probability {vote.prediction[0]:.2f} that {target} is {label}"
         if case < self.new_cases:
             return f"Case {name} (new): {said}"
         return f"Case {name}: {said}; it was in fact {cell(self.truth[case])}"

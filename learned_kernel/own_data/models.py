@@ -184,7 +184,7 @@ def _fit_yours(model: Any, encoder: Any, X: pd.DataFrame, y: pd.Series, kinds: d
         raw = [f"{name!r} holds {kind} values" for name, kind in kinds.items() if kind != "number"]
         raw += [f"{name!r} has gaps" for name in X.columns[X.isna().any()]]
         raise ValueError(
-            f"Your pipeline could not be fitted on the raw columns ({'; '.join(raw) or 'all numbers'}). "
+            f"Your pipeline failed on the raw columns ({'; '.join(raw) or 'all numbers'}). "
             f"Encode or drop what it cannot take. It said: {str(error).splitlines()[0]}"
         ) from error
 

@@ -13,7 +13,7 @@ MAX_CLASSES, MAX_CODED_CLASSES = 50, 10
 
 def without_code(y: pd.Series, missing_code: Any) -> pd.Series:
     """Gaps in place of a number that stands for "not known"."""
-    if kind_of(y) != "number" or str(missing_code).lower() == "none" and missing_code is not None:
+    if kind_of(y) != "number" or (str(missing_code).lower() == "none" and missing_code is not None):
         return y
     if missing_code is not None:
         codes = pd.to_numeric(pd.Series(str(missing_code).strip("[]").split(",")), errors="coerce")
@@ -66,7 +66,7 @@ def read_target(y: pd.Series, task: str | None, notes: list[str]) -> tuple[pd.Se
         )
     if counts.iloc[1] < 5:
         raise ValueError(
-            f"Too few rows: two classes of {y.name!r} need 5 each, and the second has {counts.iloc[1]}."
+            f"Too few rows: two classes of {y.name!r} need 5 each; the second has {counts.iloc[1]}."
         )
     if kind == "text" and not task:
         _refuse_slips(counts, y.name)

@@ -59,7 +59,7 @@ def cuts_and_cases(X: pd.DataFrame, cuts: Mapping[str, np.ndarray]) -> Picture:
     """Where a booster cut along each feature, against where the cases lie."""
     figure, axes = _grid(len(cuts), 2.7)
     for ax, (name, where) in zip(axes, cuts.items(), strict=True):
-        edges = np.linspace(*X[name].quantile([0, 0.995]), 45)
+        edges = np.linspace(X[name].min(), X[name].quantile(0.995), 45).tolist()
         ax.hist(X[name], edges, density=True, color="0.85", label="cases")
         ax.hist(
             where,
@@ -76,7 +76,7 @@ def cuts_and_cases(X: pd.DataFrame, cuts: Mapping[str, np.ndarray]) -> Picture:
 
 
 def stretched_map(X: pd.DataFrame, y: pd.Series, found: Mapping[str, pd.Series]) -> Picture:
-    """California's blocks by value: as they lie, and as the rulers of their coordinates put them."""
+    """California's blocks by value: as they lie, and as their coordinates' rulers put them."""
     figure, axes = _grid(2, 3.6)
     plain = [X["Longitude"], X["Latitude"]]
     marks = [np.interp(values, found[values.name].index, found[values.name]) for values in plain]

@@ -41,7 +41,7 @@ def factorize(Z: np.ndarray, kernel: str, ridge: float, solver: str) -> System:
 
 
 def factorize_to_keep(Z: np.ndarray, kernel: KernelSum, ridges: np.ndarray) -> System:
-    """For a learned kernel, which is rough and slow to evaluate, a stored factor pays for longer."""
+    """A learned kernel is rough and slow to evaluate, so a stored factor pays for longer."""
     fits = 8 * len(Z) ** 2 < checks.available_memory()
     if len(Z) <= DENSE_ROWS and fits:
         return Cholesky(whole(Z, Z, kernel), ridges)

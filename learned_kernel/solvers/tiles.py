@@ -42,7 +42,7 @@ def tile(A: np.ndarray, B: np.ndarray, kernel: Shape) -> np.ndarray:
 
 def whole(A: np.ndarray, B: np.ndarray, kernel: Shape, dtype: type = float) -> np.ndarray:
     """K(A, B) itself."""
-    K = np.empty((len(A), len(B)), dtype)
+    K: np.ndarray = np.empty((len(A), len(B)), dtype)
 
     def fill(columns: slice) -> None:
         for rows in slices(len(A), TILE_ROWS):

@@ -75,7 +75,8 @@ def read_table(
     spelling = Spelling(decimal, dayfirst, separator == ",", shown)
     kinds = {name_key(name): kind_of(column) for name, column in like.items()}
     kinds |= {name_key(name): "text" for name in ([text] if isinstance(text, str) else text)}
-    typed = read_columns(table, spelling, kinds, column_notes := [])
+    column_notes: list[str] = []
+    typed = read_columns(table, spelling, kinds, column_notes)
     if sums := rows_of_sums(typed, notes):  # they may have changed a column's type, so read again
         typed = read_columns(table.drop(sums), spelling, kinds, column_notes := [])
     typed.attrs |= {"notes": notes + column_notes, "source": str(path), "format": [kind, separator]}

@@ -90,13 +90,13 @@ def _require_names(names: pd.Series, body: pd.DataFrame, header: int) -> None:
         )
         if not counts_up:
             raise ValueError(
-                f"Row {header} holds numbers such as {tops.iloc[0]} where the column names should be. "
-                "Give every column a name, in one row above the data."
+                f"Row {header} holds numbers such as {tops.iloc[0]} where the column names "
+                "should be. Give every column a name, in one row above the data."
             )
 
 
 def _without_totals(body: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """A row called Total or the like is one if it stands at the foot, or lacks what all others have."""
+    """A row called Total or the like is one if it is at the foot, or lacks what all others have."""
     cells = body.iloc[:, :3]
     labelled = np.any([matches(column, LABEL) for _, column in cells.items()], axis=0)
     bare = [matches(c, rf"(?i){SUMMARY}\W*") & ~c.duplicated(keep=False) for _, c in cells.items()]

@@ -113,7 +113,7 @@ class Calibrated(Blend):
         if has_margin and not rule.votes_on_margin:
             moved = self._as_margins(moved, scores, output, rule)
         curve = copy.copy(fold)
-        curve.estimator = (GivenMargins if has_margin else GivenProbabilities)(rule.classes)
+        curve.estimator = (GivenMargins if has_margin else GivenProbabilities)(fold.classes)
         if output.ndim == 1:
             return curve.predict_proba(scores)[:, 1], curve.predict_proba(moved)[:, 1]
         each_class = np.eye(output.shape[1], dtype=bool)

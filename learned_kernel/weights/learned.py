@@ -1,5 +1,6 @@
 """The learned kernel. Its machine knows its weights; a classifier's link enters by its secant."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -50,7 +51,7 @@ class Learned(Rule):
         # One solve for each query, or one for each class of each sum: whichever are fewer.
         if len(scores) <= len(mixes) * len(request):
             each = self.model.weights(request.X)
-            summed = (mix @ each for mix in mixes)
+            summed: Iterator[np.ndarray] = (mix @ each for mix in mixes)
         else:
             summed = iter(np.split(self.model.weights(request.X, sparse.vstack(mixes)), len(mixes)))
         centred = (self.outputs - link.base_rate).T

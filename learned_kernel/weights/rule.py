@@ -79,7 +79,7 @@ class Rule(ABC):
             weights, offset = self.weights(part.X)
             total.add(Tally(dense(part.mix @ weights)))
             if np.any(offset):
-                each = offset if np.ndim(offset) else np.full(part.mix.shape[1], offset)
+                each = np.broadcast_to(offset, part.mix.shape[1])
                 total.add_offset(self.offset_source, part.total(each))
         return total
 

@@ -90,7 +90,7 @@ class CatBoost(Boosting):
         return [self._repeated_step(tree) for tree in trees]
 
     def _repeated_step(self, sums: Leaves) -> Step:
-        """Several Newton steps come to one gain for each leaf: its value over its first gradient."""
+        """Several Newton steps come to one gain per leaf: its value over its first gradient."""
         ensemble, stored = self.ensemble, sums.tree.values
         first = ensemble.rate / np.maximum(sums.curvatures + sums.tree.l2, 1e-150)
         slack = self.iterations * self.leaf_precision.slack(ensemble, sums, first)

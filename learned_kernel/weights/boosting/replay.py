@@ -111,5 +111,5 @@ def _at_bounds(values: np.ndarray, bounds: np.ndarray, ensemble: Ensemble) -> bo
 
 
 def monotone_bounds(node_values: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """A constraint holds a leaf to another node's value, or to the middle of a split's two sides."""
+    """A constraint holds a leaf to another node's value, or midway between a split's two sides."""
     return np.append(node_values, (node_values[left] + node_values[right]) / 2)

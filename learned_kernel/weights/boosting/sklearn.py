@@ -17,7 +17,8 @@ from .rule import Boosting
 
 class ScikitLearn(Boosting):
     def find_loss(self) -> losses.Loss:
-        known = {"log_loss": losses.Softmax() if self.labels.ndim == 2 else losses.Logistic()}
+        log_loss = losses.Softmax() if self.labels.ndim == 2 else losses.Logistic()
+        known: dict[str, losses.Loss] = {"log_loss": log_loss}
         if self.classes is None:
             known = {
                 "squared_error": losses.Squared(),
