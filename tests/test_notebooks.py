@@ -51,7 +51,7 @@ FIGURES = {
         "13% of scores outside": "About an eighth",
     },
     CH3: {
-        "95% of |weight| within 0.5°; held-out RMSE $52k": "95% within half a degree",
+        "95% of |weight| within 0.5°; held-out RMSE $52k": "keeps 95% nearby",
         "chosen Gaussian: $55k": "error of 55k",
         "2,000 trees: $42k": "LightGBM at 42k",
         "76% of |weight| within 0.5°; held-out RMSE $62k": "76% within half a degree",
