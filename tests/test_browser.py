@@ -193,7 +193,7 @@ def test_chapter_3(reader):
 
 @pytest.mark.parametrize("reader", ["ch04_what_a_tree_knows.ipynb"], indirect=True)
 def test_chapter_4(reader):
-    drag_each(reader, {"trees": 0.9, "cuts per unit": 0.2}, check_cuts)
+    drag_each(reader, {"trees": 0.9, "density ρ": 0.2}, check_cuts)
 
 
 @pytest.mark.parametrize("reader", ["ch05_reading_a_vote.ipynb"], indirect=True)
@@ -218,6 +218,7 @@ def test_chapter_6(reader):
 @pytest.mark.parametrize("reader", ["your_data.ipynb"], indirect=True)
 def test_your_data(reader):
     first, before = numbers(reader), pixels(reader)
+    reader.show_panel()  # the picture is below the tables, so looking at it scrolled the page
     reader.drag("case", 1)
     assert pixels(reader) != before
     assert find(numbers(reader), "Case") != find(first, "Case")

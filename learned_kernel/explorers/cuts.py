@@ -67,7 +67,7 @@ class CutsExplorer(Panel):
         self.canvas = Canvas(figure, [self.trees, self.shares])
         controls = {
             "trees": count_slider("trees", min(trees, MAX_TREES), 1, MAX_TREES),
-            "density": log_slider("cuts per unit", density, 0.1, 5),
+            "density": log_slider("density ρ", density, 0.1, 5),
         }
         super().__init__(controls)
 
