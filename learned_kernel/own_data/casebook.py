@@ -87,10 +87,11 @@ class Casebook:
         target, answer = self.data.y_train.name, number(vote.prediction[0])
         said = f"{target} is predicted at {answer}"
         if vote.explained_class is not None:
-            label = cell(vote.explained_class[0])
-            said = f"probability {vote.prediction[0]:.2f} that {target} is {label}"
+            chance = f"{vote.prediction[0]:.2f}"
+            chance = {"0.00": "under 0.01", "1.00": "over 0.99"}.get(chance, chance)
+            said = f"probability {chance} that {target} is {cell(vote.explained_class[0])}"
         if case < self.new_cases:
-            return f"Case {name} (new): {said}"
+            return f"Case {name.removeprefix('new ')} (new): {said}"
         return f"Case {name}: {said}; it was in fact {cell(self.truth[case])}"
 
     def answer(self, case: int, picture: bool = True) -> str:
