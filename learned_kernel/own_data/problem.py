@@ -48,7 +48,8 @@ class Problem:
         columns = {kind: ", ".join(names) for kind, names in by_kind.groups.items()}
         points = [
             f"The target is {y.name!r}: {task}.",
-            f"{len(y):,} rows to train on, {len(data.y_test):,} held out, {len(self.new):,} new.",
+            f"{len(y):,} rows to train on, {len(data.y_test):,} held out, "
+            f"and {len(self.new):,} new.",
             self.how_split,
             f"Cases are named by {y.index.name!r}.",
             *self.notes,
