@@ -85,7 +85,7 @@ def _works(rows: int, folder: Path) -> Iterator[tuple[str, Work, Work | None]]:
 
 def _time(work: Work) -> float:
     first = timed(work)[0]
-    return first if first > 0.3 else min(first, timed(work)[0], timed(work)[0])
+    return first if first > 2 else min(first, timed(work)[0], timed(work)[0])
 
 
 def functions() -> Iterator[Row]:

@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist, pdist
 
 from ._support.checks import finite, one_or_each, require_memory, same_count
+from ._support.threads import in_parallel, slices
 
+STRIP_ENTRIES = 2**18  # small enough to stay in the cache
 MEDIAN_ROWS = 2000
 
 
@@ -99,12 +101,17 @@ def gram(
     length_scale: one ℓ, or one for each of the d features.
     Returns an m × n array.
     """
-    logs = log_gram(A, B, kernel, length_scale)
-    return np.exp(logs, out=logs)
+    return _pairwise(A, B, kernel, length_scale, np.exp)
 
 
 def log_gram(A: ArrayLike, B: ArrayLike | None, kernel: str, length_scale: ArrayLike) -> np.ndarray:
     """log κ(aᵢ, bⱼ), which still ranks cases where κ itself has underflowed to zero."""
+    return _pairwise(A, B, kernel, length_scale, np.positive)
+
+
+def _pairwise(
+    A: ArrayLike, B: ArrayLike | None, kernel: str, length_scale: ArrayLike, of_log: np.ufunc
+) -> np.ndarray:
     names = [list(getattr(rows, "columns", [])) for rows in (A, B)]
     if all(names) and names[0] != names[1]:
         raise ValueError(f"A and B have other columns, or another order: {names[0]}, {names[1]}.")
@@ -114,9 +121,15 @@ def log_gram(A: ArrayLike, B: ArrayLike | None, kernel: str, length_scale: Array
     scales = length_scales(kernel, length_scale, A.shape[1])
     advice = "Use fewer rows, or KernelRegressor, which does without the matrix."
     require_memory("The Gram matrix", len(A), len(B), advice)
-    # Subtract first and scale afterwards: features such as timestamps keep all their digits.
-    squares = cdist(A, B, "sqeuclidean", w=scales**-2.0)
-    return KERNELS[kernel].log_value(squares)
+    result = np.empty((len(A), len(B)))
+
+    def fill(rows: slice) -> None:
+        # Subtract first and scale afterwards: features such as timestamps keep all their digits.
+        squares = cdist(A[rows], B, "sqeuclidean", w=scales**-2.0, out=result[rows])
+        of_log(KERNELS[kernel].log_value(squares), out=squares)
+
+    list(in_parallel(fill, slices(len(A), max(1, STRIP_ENTRIES // len(B)))))
+    return result
 
 
 def length_scales(kernel: str, length_scale: ArrayLike, features: int) -> np.ndarray:

@@ -99,11 +99,13 @@ def _without_totals(body: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """A row called Total or the like is one if it is at the foot, or lacks what all others have."""
     cells = body.iloc[:, :3]
     labelled = np.any([matches(column, LABEL) for _, column in cells.items()], axis=0)
+    if labelled.all() or not labelled.any():
+        return body
     bare = [matches(c, rf"(?i){SUMMARY}\W*") & ~c.duplicated(keep=False) for _, c in cells.items()]
     at_foot = np.minimum.accumulate(labelled[::-1])[::-1] & np.any(bare, axis=0)
     empty = (body == "").to_numpy(bool)
     totals = labelled & (at_foot | empty[:, ~empty[~labelled].any(axis=0)].any(axis=1))
-    return body.drop(_skipped(list(body.index[totals]), notes)) if not labelled.all() else body
+    return body.drop(_skipped(list(body.index[totals]), notes))
 
 
 def rows_of_sums(table: pd.DataFrame, notes: list[str]) -> list[int]:
