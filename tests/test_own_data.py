@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import nbformat
@@ -439,3 +440,11 @@ def test_only_the_model_carries_over_from_a_saved_notebook(table, tmp_path):
     assert done.returncode == 0, done.stderr
     page = cells_of(Path(done.stdout.splitlines()[0]))
     assert "your model (Lasso)" in page and page.count("(new)") == 2
+
+
+def test_a_headline_never_claims_certainty(table):
+    casebook = Casebook(fit_models(understand(table, "kind")), 0)
+    vote = casebook.by_case[0][casebook.models.best]
+    for chance, said in {0.001: "under 0.01", 0.5: "0.50", 0.999: "over 0.99"}.items():
+        casebook.by_case[0][casebook.models.best] = replace(vote, prediction=np.array([chance]))
+        assert f"probability {said} that" in casebook.headline(0)
