@@ -14,6 +14,7 @@ from .rule import Boosting
 
 # Any other value of these makes a leaf more than Newton steps on its rows.
 PLAIN = {"model_shrink_rate": 0, "langevin": False, "approx_on_full_history": False}
+LOSS_ROUNDING = 2e-6
 
 
 class CatBoost(Boosting):
@@ -95,29 +96,41 @@ class CatBoost(Boosting):
         first = ensemble.rate / np.maximum(sums.curvatures + sums.tree.l2, 1e-150)
         slack = self.iterations * self.leaf_precision.slack(ensemble, sums, first)
         for backtrack in (False, True):
-            for value in self._newton_path(sums, backtrack):
-                if (np.abs(ensemble.rate * value - stored) <= slack).all():
+            for ends in self._newton_path(sums, backtrack):
+                value = stored.clip(*np.sort(ends, axis=0) * ensemble.rate)
+                if (np.abs(value - stored) <= slack).all():
                     moves = np.abs(first * sums.gradients) > 1e-9 * np.abs(stored).max()
-                    gain = np.divide(ensemble.rate * value, sums.gradients, first, where=moves)
+                    gain = np.divide(value, sums.gradients, first, where=moves)
                     return Step(gain, sums.is_filled)
         raise Mismatch(sums.number)
 
-    def _newton_path(self, sums: Leaves, backtrack: bool) -> Iterator[np.ndarray]:
-        """The leaves after each step. CatBoost halves a step that does not lower the loss."""
+    def _newton_path(
+        self, sums: Leaves, backtrack: bool
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """After each step, the two ends between which the leaves may lie.
+
+        CatBoost halves a step that does not lower the loss. Once a step gains less than the
+        rounding in that loss, it is halved or not by chance, and the two ends part.
+        """
         loss, y, start = self.loss, self.labels, sums.margin[0]
-        value, margin = np.zeros(len(sums.gradients)), start
-        step = sums.gradients / np.maximum(sums.curvatures + sums.tree.l2, 1e-150)
+        value, margin, gradients = np.zeros(len(sums.gradients)), start, sums.gradients
+        step = gradients / np.maximum(sums.curvatures + sums.tree.l2, 1e-150)
+        certain, rounding = value, 0.0
         for _ in range(self.iterations):
             trial = start + (value + step)[sums.leaf]
             if backtrack and not sums.weight @ (loss.cost(trial, y) - loss.cost(margin, y)) < 0:
                 step = step / 2
                 continue
             value, margin = value + step, trial
-            yield value
+            if gradients @ step / 2 >= rounding:
+                certain = value
+            yield certain, value
+            rounding = rounding or LOSS_ROUNDING * (sums.weight @ np.abs(loss.cost(margin, y)))
             mean = loss.mean(margin)
             curvatures = sums.sum(loss.curvature(margin, mean, y)) + sums.tree.l2
-            step = sums.sum(loss.factor(margin) * (y - mean)) / np.maximum(curvatures, 1e-150)
-        yield value
+            gradients = sums.sum(loss.factor(margin) * (y - mean))
+            step = gradients / np.maximum(curvatures, 1e-150)
+        yield certain, value
 
     def _softmax_steps(self, one_round: tuple[Leaves, ...]) -> list[Step]:
         """The classes share a tree, and each leaf takes a Newton step with their full Hessian."""
