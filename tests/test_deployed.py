@@ -220,7 +220,7 @@ def test_catboost_steps_that_rounding_halves():
     X, queries, y, _ = lk.load_california().standardized().arrays()
     rng = np.random.default_rng(0)
     drawn = rng.integers(len(X), size=50_000)
-    X, y = X[drawn] + rng.normal(0, 0.05, (len(drawn), 8)), y[drawn] > 2.5
+    X, y = X[drawn] + rng.normal(0, 0.05, (len(drawn), 8)), y[drawn] >= 2.5
     settings = {"learning_rate": 0.5, "l2_leaf_reg": 0.1, "leaf_estimation_iterations": 10}
     model = CatBoostClassifier(iterations=20, **settings, **QUIET).fit(X, y)
     assert_exact(model, X, y, queries[:3])
