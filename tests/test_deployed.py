@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVR
 
 import learned_kernel as lk
-from learned_kernel.weights.boosting import backward
+from learned_kernel.weights.boosting import backward, softmax
 
 pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid")
 
@@ -227,3 +227,12 @@ def test_catboost_steps_that_rounding_halves():
     y[0] = not y[0]
     with pytest.raises(lk.NotAVoteError, match="not fitted on this data"):
         lk.Explainer(model, X, y)
+
+
+def test_rows_split_among_cores_give_the_same_vote(monkeypatch):
+    X, y, queries = data("3")
+    model = Recipe("LGBMClassifier(subsample=0.8, subsample_freq=1)", "3").fit(X, y)
+    whole = lk.Explainer(model, X, y)(queries)
+    monkeypatch.setattr(softmax, "BLOCK_CASES", 200)
+    split = lk.Explainer(model, X, y)(queries)
+    np.testing.assert_allclose(split.weights, whole.weights, atol=1e-10)

@@ -84,7 +84,7 @@ class LogLink(Loss):
         return self.factor(margin) * ((self.power - 1) * y + (2 - self.power) * mean)
 
     def secant(self, margin: np.ndarray, start: np.ndarray) -> np.ndarray:
-        return _logarithmic_mean(margin, start)
+        return logarithmic_mean(margin, start)
 
     def cost(self, margin: np.ndarray, y: np.ndarray) -> np.ndarray:
         def integral(rate: float) -> np.ndarray:
@@ -106,10 +106,10 @@ class Softmax(Loss):
         return mean * (1 - mean)
 
     def secant(self, margin: np.ndarray, start: np.ndarray) -> np.ndarray:
-        return _logarithmic_mean(log_softmax(margin, axis=0), log_softmax(start, axis=0))
+        return logarithmic_mean(log_softmax(margin, axis=0), log_softmax(start, axis=0))
 
 
-def _logarithmic_mean(log_a: np.ndarray, log_b: np.ndarray) -> np.ndarray:
+def logarithmic_mean(log_a: np.ndarray, log_b: np.ndarray) -> np.ndarray:
     """(a − b) / (log a − log b)."""
     run = log_a - log_b
     return np.exp(log_b) * np.divide(np.expm1(run), run, np.ones_like(run), where=run != 0)

@@ -132,7 +132,9 @@ class Boosting(Rule):
             used = np.unique(np.concatenate([mix.indices for mix in some]))
             return self.backward([mix[:, used] for mix in some], leaves[:, used])
 
-        size = int(np.clip(-(-len(request) // 2), 8, max(8, BLOCK_QUERIES // ensemble.scores)))
+        size = max(8, BLOCK_QUERIES // ensemble.scores)
+        if ensemble.scores == 1:  # a softmax splits its rows among the cores instead
+            size = int(np.clip(-(-len(request) // 2), 4, size))
         size = max(size, 200_000 // (len(self.labels) * ensemble.scores))
         parts = list(in_parallel(backward, slices(len(request), size)))
         tally = Tally(np.empty((len(request), len(self.labels))))

@@ -5,14 +5,20 @@ all but certain, M dwarfs the curvature and the weights would grow without bound
 is held fixed as it stands, which is just as exact.
 """
 
+from operator import methodcaller
+
 import numpy as np
 from scipy import sparse
+from scipy.special import log_softmax
 
+from ..._support.threads import in_parallel, slices
 from ..rule import sparse_rows
 from ..tally import Tally
 from .ensemble import Ensemble, Step
+from .losses import logarithmic_mean
 
 MAX_FEEDBACK = 1.0
+BLOCK_CASES = 100_000  # classes × rows
 
 
 class SoftmaxBackward:
@@ -27,48 +33,62 @@ class SoftmaxBackward:
     def __call__(self, mixes: list[sparse.csr_array], query_leaves: np.ndarray) -> Tally:
         """Each case's push on sums of the queries' scores: its weight times its own Y − p₀."""
         ensemble, (classes, n), sums = self.ensemble, self.labels.shape, mixes[0].shape[0]
-        pushes, undone = np.zeros((n, sums)), np.zeros((classes * n, sums))
-        tally, margin, mix = Tally(pushes.T), self.final.copy(), sparse.hstack(mixes, format="csr")
-        for first in range(len(self.steps) - classes, -1, -classes):
-            trees, steps = (
-                ensemble.trees[first : first + classes],
-                self.steps[first : first + classes],
-            )
+        pushes, mix = np.zeros((n, sums)), sparse.hstack(mixes, format="csr")
+        blocks = [Block(self, rows, pushes[rows]) for rows in slices(n, BLOCK_CASES // classes)]
+        tally = Tally(pushes.T)
+        for trees in reversed(slices(len(self.steps), classes)):
+            steps, values = self.steps[trees], [tree.values for tree in ensemble.trees[trees]]
             # The round's trees stand side by side, as one long list of nodes.
-            firsts = np.cumsum([0] + [len(tree.values) for tree in trees], dtype=np.int32)[:, None]
-            node, nodes = self.leaves[first : first + classes] + firsts[:-1], firsts[-1, 0]
-            margin -= np.concatenate([tree.values for tree in trees])[node]
-            asked = (query_leaves[first : first + classes] + firsts[:-1]).reshape(-1, 1)
-            falls_in = sparse_rows(np.ones(asked.shape), asked, nodes)
-            members = sparse_rows(np.ones(node.size), node.reshape(-1, 1), nodes)
-            share = (mix @ falls_in).toarray().T - members.T @ undone
+            firsts = np.cumsum([0, *map(len, values)], dtype=np.int32)[:, None]
+            asked = (query_leaves[trees] + firsts[:-1]).reshape(-1, 1)
+            falls_in = sparse_rows(np.ones(asked.shape), asked, firsts[-1, 0])
+            weights = [step.case_weights(ensemble) for step in steps]
+            rewind = methodcaller("rewind", trees, firsts[:-1], np.concatenate(values), weights)
+            undone, slopes = map(sum, zip(*in_parallel(rewind, blocks), strict=True))
+            share = (mix @ falls_in).toarray().T - undone
             for step, (low,), (high,) in zip(steps, firsts[:-1], firsts[1:], strict=True):
                 for setting, moved in step.clamped.items():
                     tally.add_offset(setting, moved @ share[low:high])
-
             change, own_gain = _apply_gains(steps, share)
-            on_label, on_score, L = self._linearize(margin, node, steps, own_gain)
-            pushes += sparse_rows(on_label.T, node.T, nodes) @ change
-            if on_score.any():
-                own = sparse_rows(on_score, node.reshape(-1, 1), nodes) @ change
-                together = sparse_rows(on_score.T, node.T, nodes) @ change
-                undone += own
-                for k, part in enumerate(L / L.sum(axis=0)):
-                    undone[k * n : (k + 1) * n] -= part[:, None] * together
+            receive = methodcaller("receive", change, own_gain * slopes <= MAX_FEEDBACK)
+            list(in_parallel(receive, blocks))
         return tally
 
-    def _linearize(
-        self, margin: np.ndarray, node: np.ndarray, steps: list[Step], own_gain: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        loss, start = self.ensemble.loss, self.ensemble.start
-        weight = np.array([step.case_weights(self.ensemble) for step in steps])
-        L = loss.secant(margin, start)
-        slopes = np.bincount(
-            node.ravel(), (weight * L * (1 - L / L.sum(axis=0))).ravel(), len(own_gain)
-        )
-        feeds_back = (own_gain * slopes <= MAX_FEEDBACK)[node]
-        residual = self.labels - np.where(feeds_back, loss.mean(start), loss.mean(margin))
-        return weight * residual, weight * L * feeds_back, L
+
+class Block:
+    """Some of the training rows on the way back, for one core to work on."""
+
+    def __init__(self, whole: SoftmaxBackward, rows: slice, pushes: np.ndarray) -> None:
+        self.rows, self.pushes, self.leaves = rows, pushes, whole.leaves[:, rows]
+        self.margin, self.log_start = whole.final[:, rows].copy(), log_softmax(whole.ensemble.start)
+        self.residual = whole.labels[:, rows] - np.exp(self.log_start)
+        # What later rounds undo of a change in each score: classes × rows × sums.
+        self.undone = np.zeros((len(self.margin), *pushes.shape))
+
+    def rewind(
+        self, trees: slice, firsts: np.ndarray, values: np.ndarray, weights: list[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Go back over a round. For each node, give what is undone there, and its rows' slope."""
+        self.node = node = self.leaves[trees] + firsts
+        self.margin -= values[node]
+        logs = log_softmax(self.margin, axis=0)
+        L = logarithmic_mean(logs, self.log_start)
+        self.weight = np.array([weight[self.rows] for weight in weights])
+        self.on_score, self.parts = self.weight * L, L / L.sum(axis=0)
+        self.fitted = L * (logs - self.log_start)  # p − p₀
+        members = sparse_rows(np.ones(node.size), node.reshape(-1, 1), len(values))
+        slopes = members.T @ (self.on_score * (1 - self.parts)).ravel()
+        return members.T @ self.undone.reshape(node.size, -1), slopes
+
+    def receive(self, change: np.ndarray, feeds_back: np.ndarray) -> None:
+        node, live = self.node, feeds_back[self.node]
+        on_label = self.weight * (self.residual - self.fitted * ~live)
+        self.pushes += sparse_rows(on_label.T, node.T, len(change)) @ change
+        if live.any():
+            own = sparse_rows(self.on_score * live, node.reshape(-1, 1), len(change)) @ change
+            own = own.reshape(self.undone.shape)
+            self.undone += own
+            self.undone -= np.multiply(self.parts[:, :, None], own.sum(axis=0), out=own)
 
 
 def _apply_gains(steps: list[Step], share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
