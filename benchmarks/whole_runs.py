@@ -1,9 +1,11 @@
 """Whole notebooks and reports, with the kernel's start-up. Memory is kernel plus runner."""
 
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +19,11 @@ ROOT = Path(__file__).parents[1]
 
 def _script(name: str, *arguments: object) -> str:
     command = [sys.executable, str(ROOT / "scripts" / name), *map(str, arguments)]
+    # What was typed after `make bench` is not for the script.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("LK_")}
+    run = partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL, env=env)
     with peak_memory() as peak:
-        seconds, _ = timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))
+        seconds, _ = timed(run)
     return f"{seconds:.0f} s, {peak[0]:.2f} GB"
 
 
