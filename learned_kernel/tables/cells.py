@@ -7,6 +7,8 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 
+from .._support.threads import in_parallel
+
 TEXT = "string[pyarrow]"
 MISSING = r"(?i)|\?|n/a|nan|null|#n/a|#(div/0|value|ref|num|null)!|#name\?"
 # Among text these can be real values. The dates stand for "never".
@@ -74,15 +76,22 @@ class Column:
         if self.written.str.contains(r"[^ -~]").any():
             self.written = self.written.str.normalize("NFC")
             self.plain = self.written.str.normalize("NFKC").str.replace("−", "-")
-        self.blank = matches(self.plain, MISSING)
-        self.absent = self.blank | matches(self.plain, MISSING_NUMBER)
-
         self.bare = self.plain
         self.units: set[str] = set()
         self.fits = {point: matches(self.bare, NUMBER[point]) for point in NUMBER}
+        self.is_word = ~self.fits["."]
+        self.blank = self.words_like(MISSING)
+        self.absent = self.blank | self.words_like(MISSING_NUMBER)
         if not (self.fits["."] | self.fits[","] | self.absent).all():
             self._strip_units()
         self.numeric = self.fits["."] | self.fits[","]
+
+    def words_like(self, pattern: str) -> np.ndarray:
+        """For a pattern that no number fits, which spares most of a large file the search."""
+        found = self.is_word.copy()
+        if found.any():
+            found[self.is_word] = matches(self.plain[self.is_word], pattern)
+        return found
 
     def _strip_units(self) -> None:
         signed = self.plain.str.replace(r"^\((.*\d.*)\)$", r"-\1", regex=True)  # accountants' minus
@@ -103,11 +112,9 @@ class Column:
 
     def holds_dates(self) -> bool:
         short = matches(self.plain, SHORT_DATE)
-        if matches(self.plain, r"(\d\.\d\d?|\d\d\.\d)\.\d\d").any():  # version numbers
+        if self.words_like(r"(\d\.\d\d?|\d\d\.\d)\.\d\d").any():  # version numbers
             return False
-        return (short.any() and (short | self.absent).all()) or self.mostly(
-            matches(self.plain, DATE)
-        )
+        return (short.any() and (short | self.absent).all()) or self.mostly(self.words_like(DATE))
 
     def hides_numbers(self) -> bool:
         """Numbers among many more words, or with letters attached, as in 10kg and USD 12."""
@@ -227,11 +234,12 @@ def read_columns(
     table: pd.DataFrame, spelling: Spelling, kinds: dict[str, str], notes: list[str]
 ) -> pd.DataFrame:
     """A column that is clear about its decimal mark or day order settles those that are not."""
-    columns = {name: Column(cells) for name, cells in table.items() if cells.dtype == TEXT}
+    texts = [cells for _, cells in table.items() if cells.dtype == TEXT]
+    columns = {column.cells.name: column for column in in_parallel(Column, texts)}
     given = {name: kinds.get(name_key(name)) for name in columns}
     free = {name: column for name, column in columns.items() if not given[name]}
     dates = {n for n in columns if given[n] == "date" or (n in free and free[n].holds_dates())}
-    truths = {n for n, c in columns.items() if (matches(c.plain, "(?i)true|false") | c.blank).all()}
+    truths = {n for n, c in columns.items() if (c.words_like("(?i)true|false") | c.blank).all()}
     numbers = {
         n
         for n in columns
