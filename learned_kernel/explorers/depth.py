@@ -16,7 +16,7 @@ from .canvas import Canvas
 from .knobs import count_slider, log_slider, whole_slider
 from .panel import Frame, Latest, Panel, gap, money, readout
 
-ROWS, MAX_DEPTH = 600, 10**7
+ROWS, MAX_DEPTH = 400, 10**7
 DEPTHS = np.geomspace(1, MAX_DEPTH, 57).round()
 
 
