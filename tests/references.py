@@ -112,9 +112,9 @@ def check_cuts(text):
 
 
 def check_depth(text):
-    X, queries, y, _ = arrays(600)
+    X, queries, y, _ = arrays(400)
     kernel, depth = RBF(find(text, "ℓ =")), int(find(text, "depth"))
-    A, similar = kernel(X) + 0.01 * np.eye(600), kernel(queries[[int(find(text, "block"))]], X)[0]
+    A, similar = kernel(X) + 0.01 * np.eye(400), kernel(queries[[int(find(text, "block"))]], X)[0]
     alpha = np.linalg.solve(A, y)
-    left = np.linalg.matrix_power(np.eye(600) - A / A.sum(axis=1, keepdims=True), depth) @ alpha
+    left = np.linalg.matrix_power(np.eye(400) - A / A.sum(axis=1, keepdims=True), depth) @ alpha
     assert_shown(text, {"attention": similar @ (alpha - left), "KRR": similar @ alpha})
