@@ -32,7 +32,9 @@ handouts: $(LAB) ## Write copies of the notebooks that carry the package, under 
 	$(BIN)/python scripts/handouts.py
 
 # Two workers with one thread each are quicker than one with two. A file stays on one worker.
-run-tests = TQDM_DISABLE=1 OMP_NUM_THREADS=1 $(1)/python -m pytest -n 2 --dist loadgroup $(2)
+# LightGBM takes every core regardless, and two that spin while they wait stall each other.
+run-tests = TQDM_DISABLE=1 OMP_NUM_THREADS=1 OMP_WAIT_POLICY=passive \
+	$(1)/python -m pytest -n 2 --dist loadgroup $(2)
 QUICK := -m "not sweep and not browser and not install" --nbval --nbval-current-env \
 	--nbval-sanitize-with tests/nbval.cfg tests notebooks
 
