@@ -1,8 +1,11 @@
 """The learned kernel's local solves, against a LightGBM of 2,000 trees."""
 
 import importlib.util
+import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import joblib
@@ -10,13 +13,15 @@ import numpy as np
 import pandas as pd
 from accuracy import large_lightgbm
 from lightgbm import LGBMClassifier, early_stopping
-from measure import Row, isolated, median_time, timed
+from measure import Row, isolated, timed
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import root_mean_squared_error as rmse
 from sklearn.neighbors import NearestNeighbors
 from tables import error, listed
 
 import learned_kernel as lk
+from learned_kernel.kernels.neighbourhoods import Cells, Split
+from learned_kernel.solvers.local import Local
 
 QUERIES = 100_000
 
@@ -37,7 +42,8 @@ def _fit(ours: bool, rows: int) -> tuple[float, float, float, str]:
         explain = lk.Explainer(model, X, y)
         low, high = model.predict_interval(queries[:2000]).T
         vote, interval = (
-            median_time(partial(f, queries[:1])) for f in (explain, model.predict_interval)
+            np.mean([timed(partial(f, query[None]))[0] for query in queries[:50]])
+            for f in (explain, model.predict_interval)
         )
         covered = np.mean((low < truth[:2000]) & (truth[:2000] < high))
         rest = f"one vote {vote:.3f} s; one interval {interval:.3f} s; covers {covered:.1%}"
@@ -54,8 +60,8 @@ def many_rows() -> Iterator[Row]:
         yield "After set-up", rest
 
 
-def _whole(path: Any) -> tuple[Any, ...]:
-    X = pd.read_csv(path).drop_duplicates().sample(frac=1, random_state=2)
+def _whole(path: Any, seed: int) -> tuple[Any, ...]:
+    X = pd.read_csv(path).drop_duplicates().sample(frac=1, random_state=seed)
     X = X.astype(
         dict.fromkeys(X.select_dtypes(exclude="number").columns.difference(["target"]), "category")
     )
@@ -64,20 +70,21 @@ def _whole(path: Any) -> tuple[Any, ...]:
 
 
 def whole_tables() -> Iterator[Row]:
-    for name, task, path in listed():
+    for (name, task, path), seed in product(listed(), (2, 3)):
         if name not in ("protein", "diamonds", "adult", "bank_marketing"):
             continue
-        (X, queries, y, truth), classify = _whole(path), task != "regression"
+        (X, queries, y, truth), classify = _whole(path, seed), task != "regression"
         model = lk.LearnedKernelClassifier() if classify else lk.LearnedKernelRegressor()
         seconds, _ = timed(partial(model.fit, X, y))
         if classify:
             cut, stop = len(X) * 9 // 10, early_stopping(50, verbose=False)
             peer: Any = LGBMClassifier(n_estimators=2000, learning_rate=0.03, verbose=-1)
-            peer.fit(X[:cut], y[:cut], eval_set=[(X[cut:], y[cut:])], callbacks=[stop])
+            with warnings.catch_warnings(action="ignore"):  # 4.7 prefers eval_X, which 4.6 lacks
+                peer.fit(X[:cut], y[:cut], eval_set=[(X[cut:], y[cut:])], callbacks=[stop])
         else:
             peer = large_lightgbm().fit(X, y)
         ours, theirs = (error(m, queries, truth, classify) for m in (model, peer))
-        yield f"{name}, {len(X):,} rows", f"{ours / theirs:.3f}; fit {seconds:.0f} s"
+        yield f"{name}, {len(X):,} rows, seed {seed}", f"{ours / theirs:.3f}; fit {seconds:.0f} s"
         if not classify:
             yield f"{name}, seams", _seams(model, queries, ours)
 
@@ -90,8 +97,8 @@ def _seams(model: Any, queries: pd.DataFrame, unit: float) -> str:
 
     def cell_of(points: np.ndarray) -> np.ndarray:
         cells = np.empty(len(points), dtype=int)
-        for cell, some in solution.cells.sort(rows.kernel.as_one_space(points)).items():
-            cells[some] = cell
+        for cell, part in solution.cells.place(rows.kernel.as_one_space(points), False).items():
+            cells[part.rows] = cell
         return cells
 
     nearest = NearestNeighbors(n_neighbors=1).fit(rows.kernel.as_one_space(Z)).kneighbors()[1][:, 0]
@@ -101,9 +108,23 @@ def _seams(model: Any, queries: pd.DataFrame, unit: float) -> str:
         middle = (inside + outside) / 2
         stays = (cell_of(middle) == cell_of(inside))[:, None]
         inside, outside = np.where(stays, middle, inside), np.where(stays, outside, middle)
-    jumps = np.abs(solution.predict(rows, inside, size) - solution.predict(rows, outside, size))
-    median, rare = np.quantile(jumps / unit, [0.5, 0.99])
-    return f"{len(jumps):,} crossings; median {median:.1%} of the RMSE; 99th percentile {rare:.0%}"
+
+    def jumps(local: Local) -> str:
+        apart = np.abs(local.predict(rows, inside, size) - local.predict(rows, outside, size))
+        return "median {:.2g}, 99th percentile {:.2g}, largest {:.2g}".format(
+            *np.quantile(apart / unit, [0.5, 0.99, 1])
+        )
+
+    unblended = replace(solution, cells=Cells(_without_bands(solution.cells.root)))
+    return f"{len(size):,} crossings, in RMSEs: {jumps(solution)}; unblended: {jumps(unblended)}"
+
+
+def _without_bands(node: Split | int) -> Split | int:
+    if not isinstance(node, Split):
+        return node
+    return node._replace(
+        below=_without_bands(node.below), above=_without_bands(node.above), band=0.0
+    )
 
 
 def hidden_pair() -> Iterator[Row]:
@@ -112,7 +133,7 @@ def hidden_pair() -> Iterator[Row]:
     X = rng.uniform(-1, 1, (305_000, 12))
     y = np.sin(7 * X[:, 0] * X[:, 1]) + np.cos(5 * (X[:, 2] + X[:, 3])) * (X[:, 4] > 0.3)
     y += X[:, 5] ** 2 + rng.normal(0, 0.2, len(X))
-    for rows in (4000, 30_000, 300_000):
+    for rows in (4000, 10_000, 30_000, 300_000):
         models: list[Any] = [lk.LearnedKernelRegressor(), large_lightgbm()]
         ours, peer = (rmse(y[-5000:], m.fit(X[:rows], y[:rows]).predict(X[-5000:])) for m in models)
         yield f"{rows:,} rows", f"RMSE {ours:.3f} against {peer:.3f}"

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from scipy import linalg
 
 from ._support.checks import require_memory
-from ._support.progress import progress
-from ._support.threads import in_parallel, slices
+from ._support.progress import with_progress
+from ._support.threads import slices
 from .kernels.functions import KERNELS
 from .kernels.neighbourhoods import neighbourhoods
 from .kernels.tiles import TILE_COLUMNS, tile
@@ -115,9 +115,4 @@ def vecchia(Z: np.ndarray, kernel: str, ridges: np.ndarray, F: np.ndarray) -> li
         factor = np.linalg.cholesky(local)
         return group, support, linalg.solve_triangular(factor.T, last_rows, check_finite=False).T
 
-    blocks = []
-    with progress("Preparing the solve", "groups", len(groups)) as bar:
-        for made in in_parallel(block, range(len(groups))):
-            blocks.append(made)
-            bar.update()
-    return blocks
+    return list(with_progress(block, range(len(groups)), "Preparing the solve", "groups"))

@@ -9,6 +9,7 @@ from sklearn.gaussian_process.kernels import RBF, Matern
 import learned_kernel as lk
 from learned_kernel.kernels import tiles
 from learned_kernel.kernels.functions import KERNELS
+from learned_kernel.solvers import lapack
 
 FRAME = pd.DataFrame({"a": [1], "b": [2]})
 points = arrays(float, st.tuples(st.integers(1, 12), st.just(3)), elements=st.floats(-50, 50))
@@ -122,3 +123,19 @@ def test_bad_input_is_named(call, cause):
 def test_a_gram_matrix_past_memory_is_refused_with_its_size():
     with pytest.raises(MemoryError, match=r"8,000\.0 GB"):
         lk.gram(np.zeros((1_000_000, 1)))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lapack_in_place_agrees_with_numpy(dtype):
+    A = lk.gram(np.random.default_rng(0).normal(size=(70, 3))) + np.eye(70)
+    U = np.triu(A).astype(dtype)
+    assert lapack.factor(U)
+    np.testing.assert_allclose(U, np.linalg.cholesky(A).T, atol=1e-5)
+    half, whole = U.copy(), U.copy()
+    assert lapack.invert(half) and lapack.inverse_from_factor(whole)
+    np.testing.assert_allclose(half, np.linalg.inv(U), atol=1e-5)
+    np.testing.assert_allclose(whole, np.triu(np.linalg.inv(A)), atol=1e-5)
+    assert not lapack.factor(-A.astype(dtype))
+    for unfit in (U.T, U[:5], U[::2, ::2]):
+        with pytest.raises(ValueError, match="row-major"):
+            lapack.factor(unfit)

@@ -394,4 +394,4 @@ def test_the_left_out_answers_against_real_refits(few_steps):
         ).predict(machine.table[~rest])[0]
         for rest in ~np.eye(60, dtype=bool)
     ]
-    np.testing.assert_allclose(machine.exactly_left_out(), refits, atol=1e-8)
+    np.testing.assert_allclose(machine.left_out_answers(np.arange(len(refits))), refits, atol=1e-8)

@@ -14,7 +14,7 @@ import learned_kernel as lk
 from learned_kernel.kernels.neighbourhoods import Cells
 from learned_kernel.kernels.tiles import tile
 from learned_kernel.learning import machine, optimizer
-from learned_kernel.solvers import local
+from learned_kernel.solvers import local, voters
 
 X, Y = make_friedman1(4000, 6, noise=1, random_state=0)
 TRAIN, TEST = slice(3000), slice(3000, None)
@@ -26,6 +26,7 @@ def small_cells():
         patch.setattr(machine, "EXACT_ROWS", 500)
         patch.setattr(local, "CELL_ROWS", 150)
         patch.setattr(local, "VOTERS", 400)
+        patch.setattr(local, "AFFORDABLE_ROWS", 3000)
         patch.setattr(optimizer, "STEPS", 60)
         yield
 
@@ -35,15 +36,44 @@ def model():
     return lk.LearnedKernelRegressor().fit(X[TRAIN], Y[TRAIN])
 
 
-def test_a_vote_is_kernel_ridge_on_its_own_voters(model):
-    vote = lk.Explainer(model, X[TRAIN], Y[TRAIN])(X[TEST][:5])
-    for query, weights in zip(X[TEST], vote.weights, strict=False):
-        voters = np.flatnonzero(weights)
-        assert len(voters) == 400
-        Z, size = model.machine_.locate(model._queries(np.vstack([X[voters], query])).table)
-        K = tile(Z, Z, model.machine_.geometry.kernel) * np.outer(size, size) + 1e6
-        expected = np.linalg.solve(K[:-1, :-1] + np.diag(model.ridge_ * size[:-1] ** 2), K[:-1, -1])
-        np.testing.assert_allclose(weights[voters], expected, atol=1e-5)
+def test_a_vote_is_a_blend_of_kernel_ridge_on_each_cells_voters(model):
+    fitted, queries = model.machine_, X[TEST][:12]
+    Z, size = fitted.locate(model._queries(np.vstack([X[TRAIN], queries])).table)
+    K = tile(Z, Z, fitted.geometry.kernel) * np.outer(size, size) + 1e6
+    row_of_site, expected = np.argsort(fitted.site), np.zeros((12, 3000))
+    placed = fitted.solution.cells.place(fitted.geometry.kernel.as_one_space(Z[3000:]))
+    assert sum(len(part.rows) for part in placed.values()) > 12
+    for cell, (asking, shares) in placed.items():
+        near = fitted.solution.cell_voters[cell]
+        near = (model._copies @ np.arange(3000))[row_of_site[near]].astype(int)
+        assert len(set(near)) == 400
+        A = K[np.ix_(near, near)] + np.diag(model.ridge_ * size[near] ** 2)
+        solved = np.linalg.solve(A, K[np.ix_(near, 3000 + asking)])
+        expected[np.ix_(asking, near)] += (solved * shares).T
+    vote = lk.Explainer(model, X[TRAIN], Y[TRAIN])(queries)
+    np.testing.assert_allclose(vote.weights, expected, atol=1e-5)
+
+
+def test_the_answer_has_no_jump_where_cells_meet(model):
+    """Ten times as many steps along a path make the largest a tenth as high. A jump would stay."""
+    coarse, fine = (
+        np.abs(
+            np.diff(
+                model.predict(np.linspace(X[0], X[1:6], steps).reshape(-1, 6)).reshape(-1, 5),
+                axis=0,
+            )
+        ).max()
+        for steps in (2000, 20_000)
+    )
+    assert fine < coarse / 8
+
+
+def test_a_few_outlying_rows_vote_in_every_cell():
+    rng = np.random.default_rng(0)
+    Z = np.vstack([rng.normal(size=(3000, 3)), rng.normal([0, 0, 30], 4, (6, 3))])
+    members = Cells.of(Z, 150)[1]
+    for chosen in voters.choose_voters(Z, members, 400):
+        assert set(range(3000, 3006)) <= set(chosen)
 
 
 def test_local_solves_come_close_to_the_exact_one_and_their_intervals_cover(model, monkeypatch):
@@ -98,13 +128,17 @@ def test_classes_vote_across_cells():
     assert model.score(X[TEST], classes[TEST]) > 0.82
 
 
-@pytest.mark.parametrize("values", [2, 1000])
-def test_every_row_is_placed_in_the_cell_that_it_was_cut_into(values):
+@pytest.mark.parametrize("values", [1, 2, 1000])
+def test_cells_keep_their_size_and_a_rows_shares_add_up_to_one(values):
     Z = np.random.default_rng(0).integers(0, values, (1000, 4)).astype(float)
     cells, members = Cells.of(Z, 50)
-    assert sorted(np.concatenate(members)) == list(range(1000)) and len(members) > 10
-    for cell, rows in cells.sort(Z).items():
-        np.testing.assert_array_equal(rows, members[cell])
+    assert sorted(np.concatenate(members)) == list(range(1000))
+    assert {len(own) for own in members} == {50}
+    total = np.zeros(1000)
+    for cell, (rows, shares) in cells.place(Z).items():
+        total[rows] += shares
+        assert values < 1000 or set(members[cell]) <= set(rows)
+    np.testing.assert_allclose(total, 1)
 
 
 def test_a_ridge_that_is_too_small_or_too_large_is_moved_back(model, monkeypatch):
@@ -114,3 +148,30 @@ def test_a_ridge_that_is_too_small_or_too_large_is_moved_back(model, monkeypatch
         local.best_ridge_factor(replace(rows, ridges=k * rows.ridges), y) for k in (0.03, 30)
     )
     assert low > 1 > high
+
+
+def test_a_cells_left_out_misses_against_real_refits(model):
+    fitted = model.machine_
+    solution, y = fitted.solution, fitted.pooling @ fitted.y
+    for near in solution.cell_voters[:3]:
+        own, rest = near[-1:], fitted.rows.take(near[:-1])
+        Z, size = fitted.rows.Z[own], fitted.rows.size[own]
+        refit = local.Exact.solve(rest, y[near[:-1]]).predict(rest, Z, size)
+        np.testing.assert_allclose(
+            y[own] - refit, size * solution.alpha[own] / solution.precision[own]
+        )
+
+
+def test_the_link_is_calibrated_on_local_solves_too(monkeypatch):
+    rng = np.random.default_rng(0)
+    chance = 1 / (1 + np.exp(20 - 40 * X[:, 0]))
+    happened = rng.random(len(X)) < chance
+
+    def error():
+        model = lk.LearnedKernelClassifier().fit(X[TRAIN], happened[TRAIN])
+        answers = model.predict_proba(X[TEST])
+        return -np.mean(np.log(answers) * np.column_stack([1 - chance, chance])[TEST])
+
+    calibrated = error()
+    monkeypatch.setattr(lk.LearnedKernelClassifier, "_calibrate", lambda *_: None)
+    assert calibrated < error()

@@ -256,3 +256,20 @@ def test_labels_as_python_objects(few_steps):
 def test_generated_tables_stay_close_to_the_better_plain_peer(seed):
     story, ratio, coverage = awkward.compare(seed)
     assert ratio < 1.3 and not coverage < 0.85, story
+
+
+@pytest.mark.parametrize(("rows", "rarity", "seed"), [(800, 2, 0), (800, 2, 1), (4000, 7, 0)])
+def test_rare_amounts_among_zeros_beat_a_constant_and_keep_their_total(rows, rarity, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows + 5000, 6))
+    chance = 1 / (1 + np.exp(3.5 - X[:, 0])) / rarity
+    y = (rng.random(len(X)) < chance) * rng.lognormal(7, 0.5, len(X))
+    answers, truth = fitted(X[:rows], y[:rows]).predict(X), chance * np.exp(7.125)
+    assert rmse(truth[rows:], answers[rows:]) < truth.std()
+    assert 0.85 < answers[:rows].mean() / y[:rows].mean() < 1.1
+
+
+def test_large_claims_among_zeros_are_not_wild(rng):
+    X = rng.normal(size=(3000, 4))
+    y = (rng.random(3000) < 0.04) * rng.lognormal(7 + 0.4 * X[:, 1], 1.5)
+    assert fitted(X, y).predict(X).mean() > 0.9 * y.mean()

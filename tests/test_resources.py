@@ -6,12 +6,11 @@ from threading import Barrier, Event, get_ident
 import numpy as np
 import psutil
 import pytest
-from scipy import linalg
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import learned_kernel as lk
 from learned_kernel._support import checks, threads
-from learned_kernel.solvers import dense
+from learned_kernel.solvers import lapack
 
 
 def blas_threads(*_):
@@ -66,13 +65,10 @@ def test_every_core_works_where_no_blas_can_be_seen(monkeypatch):
 
 
 def test_a_large_factor_is_taken_on_one_thread(two_blas_threads, monkeypatch):
-    seen, factor = [], linalg.cho_factor
+    seen, factor = [], lapack.factor
     assert threads.THREADED_FACTOR_ROWS < 16_000  # where OpenBLAS has crashed
-    monkeypatch.setattr(dense, "SMALL_ROWS", 0)
     monkeypatch.setattr(threads, "THREADED_FACTOR_ROWS", 10)
-    monkeypatch.setattr(
-        linalg, "cho_factor", lambda *a, **k: seen.append(blas_threads()) or factor(*a, **k)
-    )
+    monkeypatch.setattr(lapack, "factor", lambda A: seen.append(blas_threads()) or factor(A))
     for rows in (10, 11):
         lk.solve(np.eye(rows), np.ones(rows), 1)
     assert seen == [{2}, {1}]

@@ -52,17 +52,43 @@ with open("stored.pickle", "wb") as file:
 """
 
 
-@pytest.fixture(scope="module")
-def stored(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    command = ["git", "archive", FORMAT_1, "learned_kernel"]
+LOCAL_WRITER = """
+import pickle
+import learned_kernel as lk
+from learned_kernel.learning import machine, optimizer
+from learned_kernel.solvers import local
+from sklearn.datasets import make_friedman1
+
+assert lk.__file__.startswith(__import__("os").getcwd())
+optimizer.STEPS, machine.EXACT_ROWS, local.CELL_ROWS, local.VOTERS = 20, 100, 50, 120
+X, y = make_friedman1(500, 5, noise=1, random_state=0)
+model = lk.LearnedKernelRegressor().fit(X[100:], y[100:])
+with open("stored.pickle", "wb") as file:
+    pickle.dump((model, X, y, model.predict(X[:100]), model.weights(X[:100])), file)
+"""
+
+
+def written_by(commit, writer, folder):
+    command = ["git", "archive", commit, "learned_kernel"]
     archive = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)
     if archive.returncode:
-        pytest.skip(f"This checkout lacks commit {FORMAT_1}. Fetch the whole history.")
+        pytest.skip(f"This checkout lacks commit {commit}. Fetch the whole history.")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as release:
         release.extractall(folder, filter="data")
-    subprocess.run([sys.executable, "-c", WRITER], cwd=folder, check=True)
+    subprocess.run([sys.executable, "-c", writer], cwd=folder, check=True)
     return pickle.loads((folder / "stored.pickle").read_bytes())
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    return written_by(FORMAT_1, WRITER, tmp_path_factory.mktemp("release"))
+
+
+def test_local_solves_stored_without_a_blend_keep_their_answers(tmp_path):
+    model, X, y, prediction, weights = written_by("f48bb0c", LOCAL_WRITER, tmp_path)
+    np.testing.assert_allclose(model.predict(X[:100]), prediction, atol=1e-9)
+    vote = lk.Explainer(model, X[100:], y[100:])(X[:100])
+    np.testing.assert_allclose(vote.weights, weights, atol=1e-7)
 
 
 @pytest.mark.parametrize(

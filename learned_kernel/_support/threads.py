@@ -7,6 +7,7 @@ from functools import cache
 from threading import RLock
 from typing import TypeVar
 
+import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
@@ -51,6 +52,9 @@ def safe_to_factor(rows: int) -> AbstractContextManager:
 @contextmanager
 def workers() -> Iterator[Callable[..., Iterator]]:
     """A map() over as many threads as BLAS would use, while BLAS itself keeps to one."""
+    # Once it has freed a block this large, glibc reuses the jobs' temporary arrays. Until then it
+    # asks the system for fresh pages each time, which can take a quarter of the run.
+    np.empty(30_000_000, np.uint8)
     with one_blas_thread() as cores, ThreadPoolExecutor(cores) as pool:
         yield pool.map if cores > 1 else map
 

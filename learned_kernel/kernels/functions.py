@@ -49,6 +49,13 @@ def _matern(squares: np.ndarray) -> np.ndarray:
     return np.multiply(_exp(squares), factor, out=squares)
 
 
+def _laplace_slope(squares: np.ndarray, kappa: np.ndarray) -> np.ndarray:
+    """At the peak there is no slope, and no difference for it to multiply."""
+    distances = np.sqrt(squares)
+    distances[squares <= 1e-16] = np.inf
+    return np.divide(kappa, distances, out=distances)
+
+
 KERNELS = {
     "gaussian": Kernel(
         log_value=_log_gaussian,
@@ -59,8 +66,7 @@ KERNELS = {
     "laplace": Kernel(
         log_value=_log_laplace,
         value=lambda squares: _exp(_log_laplace(squares)),
-        # At the peak there is no slope, and no difference for it to multiply.
-        slope=lambda squares, kappa: kappa / np.sqrt(np.where(squares > 1e-16, squares, np.inf)),
+        slope=_laplace_slope,
         rank=400,
     ),
     "matern": Kernel(

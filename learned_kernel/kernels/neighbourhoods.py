@@ -1,27 +1,12 @@
-"""Groups of rows that lie near one another."""
+"""Cut rows into cells that lie near one another, and share new rows out among those cells."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._support.threads import in_parallel
-from .tiles import squared_distances
-
-DIRECTION_ROWS, SEARCHED_CELLS, PROBES = 1000, 24, 32
-
-
-def neighbourhoods(Z: np.ndarray, size: int) -> list[np.ndarray]:
-    """Split the rows into groups of at most `size` near one another, across the widest feature."""
-
-    def split(rows: np.ndarray, groups: int) -> list[np.ndarray]:
-        if groups == 1:
-            return [rows]
-        rows = rows[np.argsort(Z[rows, Z[rows].var(axis=0).argmax()], kind="stable")]
-        cut = len(rows) * (groups // 2) // groups
-        return split(rows[:cut], groups // 2) + split(rows[cut:], groups - groups // 2)
-
-    return split(np.arange(len(Z)), -(-len(Z) // size))
+DIRECTION_ROWS, MEASURED_CELLS = 1000, 8
+BAND_WIDTH = 0.35  # on each side of a split, in standard deviations of one cell's rows
 
 
 class Split(NamedTuple):
@@ -29,66 +14,71 @@ class Split(NamedTuple):
     threshold: float
     below: "Split | int"  # a further split, or a cell's number
     above: "Split | int"
+    band: float = 0.0  # a row this near the threshold belongs in part to each side
+
+
+class Part(NamedTuple):
+    rows: np.ndarray
+    shares: np.ndarray
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Like `neighbourhoods`, but cut across the leading direction, and able to place new rows."""
+    """Median splits across the leading direction."""
 
     root: Split | int
 
     @classmethod
     def of(cls, Z: np.ndarray, size: int) -> tuple[Self, list[np.ndarray]]:
-        """Also gives the rows of each cell."""
+        """Also gives the rows of each cell, which are at most `size`."""
         members: list[np.ndarray] = []
+        count = -(-len(Z) // size)
+        # A deeper tree has thinner bands, so that a row reaches two cells or so at any size.
+        band_share = 1 / (1 + np.log2(count))
 
         def split(rows: np.ndarray, cells: int) -> Split | int:
-            if cells > 1:
-                sample = Z[rows[:: max(1, len(rows) // DIRECTION_ROWS)]]
-                direction = _leading_direction(sample - sample.mean(axis=0))
-                along = _project(Z[rows], direction)
-                cut = len(rows) * (cells // 2) // cells
-                threshold = np.partition(along, [cut - 1, cut])[cut - 1 : cut + 1].mean()
-                is_below = along <= threshold
-                if not is_below.all():
-                    below = split(rows[is_below], cells // 2)
-                    return Split(
-                        direction, threshold, below, split(rows[~is_below], cells - cells // 2)
-                    )
-            members.append(rows)
-            return len(members) - 1
+            if cells == 1:
+                members.append(rows)
+                return len(members) - 1
+            sample = Z[rows[:: max(1, len(rows) // DIRECTION_ROWS)]]
+            direction = _leading_direction(sample - sample.mean(axis=0))
+            along, cut = _project(Z[rows], direction), len(rows) * (cells // 2) // cells
+            order = np.argsort(along, kind="stable")
+            threshold = along[order[cut - 1 : cut + 1]].mean()
+            below = split(np.sort(rows[order[:cut]]), cells // 2)
+            above = split(np.sort(rows[order[cut:]]), cells - cells // 2)
+            measured = members[-cells :: max(1, cells // MEASURED_CELLS)]
+            spread = np.sqrt(np.mean([np.var(Z[own] @ direction) for own in measured]))
+            band = min(BAND_WIDTH * spread, np.quantile(np.abs(along - threshold), band_share))
+            return Split(direction, threshold, below, above, band)
 
-        return cls(split(np.arange(len(Z)), -(-len(Z) // size))), members
+        return cls(split(np.arange(len(Z)), count)), members
 
-    def sort(self, Z: np.ndarray) -> dict[int, np.ndarray]:
-        """The rows that fall in each cell."""
-        found, waiting = {}, [(self.root, np.arange(len(Z)))]
+    def place(self, Z: np.ndarray, blend: bool = True) -> dict[int, Part]:
+        """The rows that reach each cell, and their shares, which add up to one for each row.
+
+        A share falls in a straight line across a band, so a blend of cells has no jump.
+        """
+        found, waiting = {}, [(self.root, Part(np.arange(len(Z)), np.ones(len(Z))))]
         while waiting:
-            node, rows = waiting.pop()
-            if isinstance(node, Split):
-                is_below = _project(Z[rows], node.direction) <= node.threshold
-                sides = (node.below, rows[is_below]), (node.above, rows[~is_below])
-                waiting += [side for side in sides if len(side[1])]
+            node, (rows, shares) = waiting.pop()
+            if not isinstance(node, Split):
+                found[node] = Part(rows, shares)
+                continue
+            past = _project(Z[rows], node.direction) - node.threshold
+            if blend and node.band:
+                above = (1 + past.clip(-node.band, node.band) / node.band) / 2
             else:
-                found[node] = rows
+                above = (past > 0).astype(float)
+            for side, share in ((node.below, 1 - above), (node.above, above)):
+                if (reaches := share > 0).any():
+                    waiting.append((side, Part(rows[reaches], (shares * share)[reaches])))
         return found
 
-    @staticmethod
-    def surroundings(Z: np.ndarray, members: list[np.ndarray], size: int) -> list[np.ndarray]:
-        """Each cell's own rows and then those nearest to it, sought in the nearest cells alone."""
-        centres = np.array([Z[rows].mean(axis=0) for rows in members])
 
-        def around(cell: int) -> np.ndarray:
-            own = members[cell]
-            nearest = np.argsort(squared_distances(centres[[cell]], centres)[0])[:SEARCHED_CELLS]
-            others = np.concatenate([own[:0], *(members[c] for c in nearest if c != cell)])
-            probes = Z[own[:: max(1, len(own) // PROBES)]]
-            apart = squared_distances(probes, Z[others]).min(axis=0)
-            return np.append(own, others[np.argsort(apart)[: max(size - len(own), 0)]]).astype(
-                np.int32
-            )
-
-        return list(in_parallel(around, range(len(members))))
+def neighbourhoods(Z: np.ndarray, size: int) -> list[np.ndarray]:
+    """Groups of at most `size` rows near one another."""
+    return Cells.of(Z, size)[1]
 
 
 def _leading_direction(centred: np.ndarray) -> np.ndarray:

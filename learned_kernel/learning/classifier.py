@@ -16,6 +16,7 @@ from .objectives import ClassificationObjective
 from .optimizer import learn_rulers
 
 MAX_CLASSES = 200
+CALIBRATION_ROWS = 100_000  # at most, in equal parts for the classes
 COMMONEST, FEWEST_KEPT = 8, 300  # rows of one class for each row of the others; and in all
 
 
@@ -85,9 +86,13 @@ class LearnedKernelClassifier(ClassifierMixin, LearnedKernel):
 
     def _calibrate(self, machine: Machine) -> None:
         """The link was learned on small, perturbed groups, and is too timid for the whole solve."""
-        if (scores := machine.exactly_left_out()) is not None:
-            weight = machine.weight * machine.weight.sum() / np.sum(machine.weight**2)
-            self.link_ = self.link_.refitted(scores, machine.y, weight)
+        if len(machine.rows.Z) < 2:
+            return
+        y, weight = machine.y, machine.weight * machine.weight.sum() / np.sum(machine.weight**2)
+        chance = y @ np.minimum(CALIBRATION_ROWS / y.shape[1] / np.maximum(y.sum(axis=0), 1), 1)
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(y)) < chance)
+        scores = machine.left_out_answers(rows)
+        self.link_ = self.link_.refitted(scores, y[rows], (weight / chance)[rows])
 
     def scores(self, X: Any) -> np.ndarray:
         """`weights(X)` times the one-hot labels, before the link.

@@ -182,7 +182,10 @@ def _pairs(z: np.ndarray, kernel: str) -> Pairs:
     z = z - z.mean(axis=0)
     if np.abs(z).max() < 30:  # beyond that, single precision loses the short distances
         z = z.astype(np.float32)
-    squares = squared_distances(z, z).clip(TOUCHING, FAR).astype(np.float32, copy=False)
+    squares = squared_distances(z, z).astype(np.float32, copy=False)
+    squares.clip(TOUCHING, FAR, out=squares)
     values = KERNELS[kernel].value(squares.copy())
     np.fill_diagonal(values, 1)
-    return Pairs(z, values, KERNELS[kernel].slope(squares, values) * (squares < FAR))
+    slopes = KERNELS[kernel].slope(squares, values)
+    slopes[squares == FAR] = 0
+    return Pairs(z, values, slopes)

@@ -26,11 +26,12 @@ class Doubt(NamedTuple):
 
 class Intervals:
     def __init__(self, machine: Machine) -> None:
-        self.machine = machine
+        self.machine, y = machine, machine.y
+        self.limits = 0 if y.min() >= 0 else -np.inf, 0 if y.max() <= 0 else np.inf
         rows = np.random.default_rng(0).permutation(len(machine.y))[:CALIBRATION_ROWS]
         sites = machine.site[rows]
         left_out, deviation = machine.left_out(
-            rows, self._unexplained(machine.rows.Z[sites], sites)
+            rows, self._unexplained(machine.rows.Z[sites], sites), machine.solution.alpha
         )
         misses = (machine.y[rows] - left_out)[:, 0] / deviation
         self.amplitude = np.average(misses**2, weights=machine.weight[rows])
@@ -50,13 +51,13 @@ class Intervals:
 
     def bounds(self, doubt: Doubt, level: float) -> np.ndarray:
         """Each end comes from its own tail of the left-out misses, as in conformal prediction."""
-        tail, y = (1 - level) / 2, self.machine.y
+        tail = (1 - level) / 2
         usual = np.outer(
             doubt.scale, [-_upper(-self.scores[::-1], tail), _upper(self.scores, tail)]
         )
         wider = np.hypot(usual, stats.norm.isf(tail) * doubt.unknown[:, None]) - np.abs(usual)
         bounds = doubt.mean[:, None] + usual + wider * [-1, 1]
-        return bounds.clip(0 if y.min() >= 0 else -np.inf, 0 if y.max() <= 0 else np.inf)
+        return bounds.clip(*self.limits)
 
     def std_of_sums(self, queries: Queries, mix: sparse.csr_array) -> np.ndarray:
         """Of `mix @ f(queries)`, for the function f behind the labels.

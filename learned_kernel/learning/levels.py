@@ -60,4 +60,4 @@ def _shrinkage(level: np.ndarray, y: np.ndarray, weight: np.ndarray) -> float:
     own = np.bincount(level, weight**2) / totals
     within = weight @ (y - means[level]) ** 2 / (totals - own).sum()
     between = (totals @ means**2 - within * own.sum()) / totals.sum()
-    return float(np.clip(within / max(between, 1e-300), 1e-6, 1e6))
+    return float(max(within / max(between, 1e-6 * within, 1e-300), 1e-6))

@@ -8,9 +8,10 @@ import pandas as pd
 from scipy import sparse
 
 from .._support import checks
-from .._support.threads import in_parallel, slices
+from .._support.progress import with_progress
+from .._support.threads import slices
 from ..solvers.exact import Exact, Rows
-from ..solvers.local import Local, best_ridge_factor
+from ..solvers.local import VOTERS, Local, best_ridge_factor
 from .copies import equal_rows, weighted_means
 from .geometry import Geometry
 
@@ -66,7 +67,7 @@ class Machine:
             positions = geometry.ramps.positions(table.iloc[rows])
             Z[rows], size[rows] = geometry.embed(positions), geometry.size(positions)
 
-        list(in_parallel(fill, slices(len(table), EMBEDDED_ROWS)))
+        list(with_progress(fill, slices(len(table), EMBEDDED_ROWS), "Placing rows", "blocks"))
         return Z, size
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
@@ -81,7 +82,9 @@ class Machine:
         """Of the sums `mix @ f(table)`, at unit amplitude."""
         return self.solution.variance(self.rows, *self.locate(table), mix)
 
-    def left_out(self, rows: np.ndarray, unexplained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def left_out(
+        self, rows: np.ndarray, unexplained: np.ndarray, alpha: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """What each row would have been told without itself, and its deviation at unit amplitude.
 
         `unexplained` is the variance that the other sites leave at the row's own. A whole site that
@@ -94,18 +97,20 @@ class Machine:
             self.rows.size[site],
             (self.pooling @ self.y)[site],
         )
-        miss = (size * (unexplained + ridges))[:, None] * self.solution.alpha[site]
+        miss = (size * (unexplained + ridges))[:, None] * alpha[site]
         others = np.maximum(ridge / ridges - own, 0)
         gain = unexplained / (unexplained * others + ridge)
         pull = (gain * others)[:, None] * miss + (gain * own)[:, None] * (site_mean - self.y[rows])
         return site_mean - miss + pull, size * np.sqrt(gain * ridge + ridge)
 
-    def exactly_left_out(self) -> np.ndarray | None:
-        """Every row's leave-one-out answer, where a dense factor makes that cheap."""
-        rows = self.rows
-        if not isinstance(self.solution, Exact) or len(rows.Z) < 2:
-            return None
-        if (precision := rows.left_out_precision()) is None:
-            return None
-        unexplained = np.maximum(1 / precision - rows.ridges, 0)
-        return self.left_out(np.arange(len(self.y)), unexplained[self.site])[0]
+    def left_out_answers(self, rows: np.ndarray) -> np.ndarray:
+        """Where the exact solve has no dense factor to give them, they are the local solves'."""
+        sites, solution = self.rows, self.solution
+        precision = (
+            solution.precision if isinstance(solution, Local) else sites.left_out_precision()
+        )
+        if precision is None:
+            solution = Local.solve(sites, self.pooling @ self.y, VOTERS)
+            precision = np.asarray(solution.precision)
+        unexplained = np.maximum(1 / precision - sites.ridges, 0)
+        return self.left_out(rows, unexplained[self.site[rows]], solution.alpha)[0]

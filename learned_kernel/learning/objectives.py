@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.linalg import lapack
 
+from ..solvers import lapack
 from .geometry import MIN_NOISE, ObjectiveGradient, Parameters
 from .likelihoods import Link
 
 LEFT_OUT_SHARE = 0.6  # of a regression's score; the evidence is the rest
+LEAST_MISS = 0.25  # of the squared error that the kernel itself expects
 CONSTANT = 0.3  # the variance of a classifier's intercept
 
 
@@ -29,14 +30,9 @@ class Group:
         """Twice the gradient in A, then the gradients in log σ and in the labels."""
         d_t = self.inverse @ (d_miss * self.size / self.diagonal).astype(np.float32)
         d_log_miss = (d_miss * self.misses).sum(axis=1, keepdims=True)
-        left = np.hstack(
-            [
-                self.inverse * (2 * d_log_miss / self.diagonal).T.astype(np.float32),
-                -d_t,
-                -self.alpha,
-            ]
-        )
-        d_covariance = left @ np.vstack([self.inverse, self.alpha.T, d_t.T])
+        d_diagonal = (2 * d_log_miss / self.diagonal).astype(np.float32)
+        d_covariance = self.inverse @ (d_diagonal * self.inverse)
+        d_covariance -= np.hstack([d_t, self.alpha]) @ np.hstack([self.alpha, d_t]).T
         return d_covariance, d_log_miss[:, 0] - (d_t * self.t).sum(axis=1), d_t / self.size
 
 
@@ -45,11 +41,10 @@ def _inverse(K: np.ndarray, ridges: np.ndarray) -> np.ndarray:
     for jitter in K[0, 0] * 2 * 10.0 ** np.arange(-6, 1):
         A = K.copy()
         A.flat[:: len(A) + 1] += ridges + jitter
-        factor, failed = lapack.spotrf(A.T, lower=True, overwrite_a=True)
-        if not failed:
+        if lapack.factor(A):
             break
-    half = lapack.strtri(factor, lower=True, overwrite_c=True)[0]
-    return half.T @ half
+    lapack.inverse_from_factor(A)
+    return np.where(np.tri(len(A), dtype=bool), A.T, A)
 
 
 def _d_log_noise(d_covariance: np.ndarray, noise: float, weight: np.ndarray) -> np.ndarray:
@@ -73,12 +68,15 @@ class RegressionObjective:
     ) -> ObjectiveGradient:
         weight = self.weight[rows]
         group = Group(K, noise / weight, size, self.y[rows] - own["mean"])
-        mean_square = weight @ group.misses[:, 0] ** 2 / len(rows) + 1e-12
+        # Where most labels are equal, a group can have no miss at all, and its log would rule.
+        expected = weight @ (group.size**2 / group.diagonal)[:, 0]
+        mean_square = max(weight @ group.misses[:, 0] ** 2, LEAST_MISS * expected) / len(rows)
         d_miss = -LEFT_OUT_SHARE * weight[:, None] * group.misses / mean_square
         d_covariance, d_log_size, d_label = group.back(d_miss)
 
         share, alpha = 1 - LEFT_OUT_SHARE, group.alpha[:, 0]
-        d_covariance += np.outer(share * alpha, alpha) - share * group.inverse
+        d_covariance += np.outer(share * alpha, alpha)
+        d_covariance -= share * group.inverse
         d_log_size += share * (alpha * group.t[:, 0] - 1)
         d_mean = share * (alpha / size).sum() - d_label.sum()
         return ObjectiveGradient(

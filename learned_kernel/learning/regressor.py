@@ -1,24 +1,23 @@
 """Kernel ridge whose kernel is learned from the labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import RegressorMixin
-from sklearn.tree import DecisionTreeClassifier
 
 from .._support.checks import finite
-from .columns import as_matrix
 from .estimator import LearnedKernel
 from .features import Features
 from .geometry import Geometry
 from .intervals import Intervals
 from .objectives import RegressionObjective
 from .optimizer import learn_rulers, learn_scales
+from .tails import WILD, evidence_share, tame
 
 KERNELS = ("auto", "laplace", "gaussian")
-WILD = 3  # times the range of the middle 98% of the labels, beyond its ends
 
 
 class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
@@ -66,31 +65,15 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
         return finite("y", y, 1)[:, None]
 
     def _trust(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A far label must not set the whole geometry, nor a wild one the answers around it.
-
-        Wild labels that a simple rule singles out are no errors, and are left as they are.
-        """
-        labels, trust = y[:, 0], np.ones(len(y))
-        low, high = (
-            np.quantile(labels, 0.01, method="higher"),
-            np.quantile(labels, 0.99, method="lower"),
-        )
-        width = high - low if low < high and len(y) >= 20 else np.inf
-        excess = np.abs(labels - labels.clip(low, high)) / (WILD * width)
-        is_wild, is_explained = excess > 1, np.zeros(len(y), dtype=bool)
-        if is_wild.sum() >= 3:
-            X = np.nan_to_num(as_matrix(table), nan=-1e30).clip(-1e30, 1e30)
-            rule = DecisionTreeClassifier(max_depth=2, min_samples_leaf=3, random_state=0)
-            is_explained = rule.fit(X, is_wild).predict_proba(X)[:, 1] >= 0.8
-        trust[is_wild & ~is_explained] = excess[is_wild & ~is_explained] ** -2
-        room = width / 4 if self.kernel == "auto" else WILD * width
-        return trust, np.where(is_explained, labels, labels.clip(low - room, high + room))[:, None]
+        trust, taught = tame(table, y[:, 0], room=1 / 4 if self.kernel == "auto" else WILD)
+        return trust, taught[:, None]
 
     def _learn(self, features: Features, X: np.ndarray, y: np.ndarray, seed: int) -> Geometry:
         y = (y - y.mean()) / np.ptp(y)  # first, so that no square can overflow
         y /= y.std()
         if self.kernel != "auto":
             return learn_scales(features, y[:, 0], self.kernel, seed)
+        features = replace(features, rows=evidence_share(X, y[:, 0]) * features.rows)
         return learn_rulers(features, X, RegressionObjective(y, features.weight), seed)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:

@@ -6,9 +6,9 @@ from scipy import linalg
 
 from .._support import checks
 from .._support.threads import safe_to_factor, slices
+from . import lapack
 
 MAX_CONDITION = 1e13  # past this, fewer than three digits of a solution can be trusted
-SMALL_ROWS, PANEL_ROWS, MILD_CONDITION = 2000, 128, 1e9
 
 
 def solve(K: ArrayLike, y: ArrayLike, ridge: ArrayLike) -> np.ndarray:
@@ -63,19 +63,6 @@ def _singular(ridge: float) -> np.linalg.LinAlgError:
     )
 
 
-def _lower_factor(K: np.ndarray, is_well_conditioned: bool) -> np.ndarray:
-    """In column-major order, as LAPACK takes it. That is what transposing K's upper half gives."""
-    if len(K) > SMALL_ROWS or not is_well_conditioned:
-        with safe_to_factor(len(K)):
-            return linalg.cho_factor(K.T, lower=True, overwrite_a=True, check_finite=False)[0]
-    # Unlike LAPACK's wrappers, matrix products let other threads work on other small systems.
-    for rows in slices(len(K), PANEL_ROWS):
-        K[rows, rows.start :] -= K[: rows.start, rows].T @ K[: rows.start, rows.start :]
-        K[rows, rows] = np.linalg.cholesky(K[rows, rows], upper=True)
-        K[rows, rows.stop :] = np.linalg.inv(K[rows, rows]).T @ K[rows, rows.stop :]
-    return K.T
-
-
 class Cholesky:
     """K + λI = LLᵀ. The factor overwrites K, of which only the upper triangle is read."""
 
@@ -83,10 +70,10 @@ class Cholesky:
         ridges = check_ridge(ridge, len(K))
         K[np.diag_indices_from(K)] += ridges
         largest = len(K) * K.diagonal().max()
-        try:
-            self.L = _lower_factor(K, ridges.min() * MILD_CONDITION > largest)
-        except np.linalg.LinAlgError:
-            raise _singular(ridges.min()) from None
+        with safe_to_factor(len(K)):
+            if not lapack.factor(K):
+                raise _singular(ridges.min())
+        self.L = K.T
         if ridges.min() * MAX_CONDITION < largest:  # otherwise λ alone bounds the condition
             inverse_condition, _ = linalg.lapack.dpocon(self.L, largest, uplo="L")
             if inverse_condition * MAX_CONDITION < 1:
@@ -98,6 +85,8 @@ class Cholesky:
             return linalg.blas.dtrsv(self.L, half, lower=True, trans=1)
         return linalg.cho_solve((self.L, True), y, check_finite=False)
 
-    def inverse_diagonal(self) -> np.ndarray:
-        half = linalg.lapack.dtrtri(np.tril(self.L).T, overwrite_c=True)[0]
+    def inverse_diagonal(self, start: int = 0) -> np.ndarray:
+        """From this row on. The last rows need only the factor's last corner."""
+        half = np.ascontiguousarray(np.triu(self.L.T[start:, start:]))
+        lapack.invert(half)
         return np.einsum("ij,ij->i", half, half)

@@ -40,12 +40,12 @@ class Rows:
             self.solve(np.empty((len(self.Z), 0)))
         return self._posterior
 
-    def left_out_precision(self) -> np.ndarray | None:
+    def left_out_precision(self, start: int = 0) -> np.ndarray | None:
         """A row that is left out is missed by σα over this. Only a dense factor makes it cheap."""
         system, shares = self.posterior.system, np.asarray(self.posterior.shares)
         if not isinstance(system, Cholesky):
             return None
-        return system.inverse_diagonal() - (shares * self.size) ** 2 / shares.sum()
+        return system.inverse_diagonal(start) - (shares * self.size)[start:] ** 2 / shares.sum()
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """Local solves, whose time grows only in step with the rows.
 
 A learned kernel is local, so a query needs only the rows near it. The rows are cut into cells, each
-cell gets an exact solve on the rows in and around it, and a query is answered by its cell. The vote
-is exact for that machine.
+cell gets an exact solve on the rows in and around it, and a query is answered by its cell, or near
+a border by a blend of cells. The vote is exact for that machine.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -14,13 +14,14 @@ from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
 from scipy import sparse
 
-from .._support.progress import progress
-from .._support.threads import in_parallel, one_blas_thread
-from ..kernels.neighbourhoods import Cells
-from ..kernels.tiles import squared_distances
+from .._support.progress import progress, with_progress
+from .._support.threads import one_blas_thread
+from ..kernels.neighbourhoods import Cells, Part
 from .exact import Exact, Rows
+from .voters import choose_voters
 
 CELL_ROWS, VOTERS = 600, 1500
+AFFORDABLE_ROWS = 100_000  # fewer rows get more voters, up to twice as many, for the same work
 RIDGE_FACTORS, TRIAL_CELLS = (0.4, 1, 2.5, 6), 24
 
 
@@ -30,36 +31,40 @@ class Local:
     cell_voters: list[np.ndarray]
     solves: list[Exact]
     alpha: np.ndarray  # each row's, in its own cell's solve
+    precision: np.ndarray | None = None  # likewise, as `Rows.left_out_precision` gives it
 
     @classmethod
-    def solve(cls, rows: Rows, y: np.ndarray) -> Self:
+    def solve(cls, rows: Rows, y: np.ndarray, count: int | None = None) -> Self:
+        """`count` is the number of voters in a cell."""
         space = rows.kernel.as_one_space(rows.Z)
         cells, members = Cells.of(space, CELL_ROWS)
-        voters = cells.surroundings(space, members, VOTERS)
-        jobs = ((rows.take(some), y[some]) for some in voters)
-        solves = list(_each_cell(Exact.solve, jobs, len(voters), f"Solving on {len(y):,} rows"))
-        alpha = np.empty_like(y)
-        for own, solved in zip(members, solves, strict=True):
-            alpha[own] = solved.alpha[: len(own)]
-        return cls(cells, voters, solves, alpha)
+        count = count or int(VOTERS * np.clip(AFFORDABLE_ROWS / len(y), 1, 8) ** (1 / 3))
+        voters = choose_voters(space, members, count)
+        jobs = ((rows.take(v), y[v], len(own)) for v, own in zip(voters, members, strict=True))
+        solved = _each_cell(_solve_cell, jobs, len(voters), f"Solving on {len(y):,} rows")
+        solves, alpha, precision = [], np.empty_like(y), np.empty(len(y))
+        for own, (solve, own_precision) in zip(members, solved, strict=True):
+            solves.append(solve)
+            alpha[own], precision[own] = solve.alpha[-len(own) :], own_precision
+        return cls(cells, voters, solves, alpha, precision)
 
     def predict(self, rows: Rows, Z: np.ndarray, size: np.ndarray) -> np.ndarray:
-        answers, asked = np.empty((len(Z), self.alpha.shape[1])), self._by_cell(rows, Z)
+        answers, asked = np.zeros((len(Z), self.alpha.shape[1])), self._place(rows, Z)
 
-        def answer(cell: int) -> None:
-            queries, near = asked[cell], rows.take(self.cell_voters[cell])
-            answers[queries] = self.solves[cell].predict(near, Z[queries], size[queries])
+        def answer(cell: int) -> np.ndarray:
+            queries, near = asked[cell].rows, rows.take(self.cell_voters[cell])
+            return self.solves[cell].predict(near, Z[queries], size[queries])
 
-        with progress("Predicting", "cells", len(asked)) as bar:
-            for _ in in_parallel(answer, asked):
-                bar.update()
+        by_cell = with_progress(answer, asked, "Predicting", "cells")
+        for found, part in zip(by_cell, asked.values(), strict=True):
+            answers[part.rows] += part.shares[:, None] * found
         return answers
 
     def weights(
         self, rows: Rows, Z: np.ndarray, size: np.ndarray, mix: sparse.csr_array
     ) -> np.ndarray:
         weights = np.zeros((mix.shape[0], len(rows.Z)))
-        for sums, voters, part in self._ask(Exact.weights, rows, Z, size, mix):
+        for sums, voters, part in self._ask(Exact.weights, rows, Z, size, mix, blend=True):
             weights[np.ix_(sums, voters)] += part
         return weights
 
@@ -68,47 +73,61 @@ class Local:
     ) -> np.ndarray:
         """Cells share voters, and so errors: a row's noise counts once for each cell it is in."""
         variance = np.zeros(mix.shape[0])
-        for sums, _, part in self._ask(Exact.variance, rows, Z, size, mix):
+        for sums, _, part in self._ask(Exact.variance, rows, Z, size, mix, blend=False):
             variance[sums] += part
         return variance * sum(map(len, self.cell_voters)) / len(rows.Z)
 
     def voters(self, rows: Rows, Z: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for cell, queries in self._by_cell(rows, Z).items():
-            yield queries, self.cell_voters[cell]
+        for cell, part in self._place(rows, Z, blend=False).items():
+            yield part.rows, self.cell_voters[cell]
 
-    def _by_cell(self, rows: Rows, Z: np.ndarray) -> dict[int, np.ndarray]:
-        return self.cells.sort(rows.kernel.as_one_space(Z))
+    def _place(self, rows: Rows, Z: np.ndarray, blend: bool = True) -> dict[int, Part]:
+        return self.cells.place(rows.kernel.as_one_space(Z), blend)
 
     def _ask(
-        self, method: Callable, rows: Rows, Z: np.ndarray, size: np.ndarray, mix: sparse.csr_array
+        self,
+        method: Callable,
+        rows: Rows,
+        Z: np.ndarray,
+        size: np.ndarray,
+        mix: sparse.csr_array,
+        blend: bool,
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """From each cell: the sums that it has a part in, its voters, and its answer for those."""
-        asked, by_query = self._by_cell(rows, Z), mix.tocsc()
-        parts = [by_query[:, queries].tocsr() for queries in asked.values()]
+        asked, by_query = self._place(rows, Z, blend), mix.tocsc()
+        parts = [(by_query[:, queries] * shares).tocsr() for queries, shares in asked.values()]
         sums = [np.flatnonzero(np.diff(part.indptr)) for part in parts]
         voters = [self.cell_voters[cell] for cell in asked]
         jobs = (
             (self.solves[cell], rows.take(voters[i]), Z[queries], size[queries], parts[i][sums[i]])
-            for i, (cell, queries) in enumerate(asked.items())
+            for i, (cell, (queries, _)) in enumerate(asked.items())
         )
         return zip(sums, voters, _each_cell(method, jobs, len(asked), "Voting"), strict=True)
+
+
+def _solve_cell(rows: Rows, y: np.ndarray, own: int) -> tuple[Exact, Any]:
+    """Also gives the leave-one-out precision of its last rows, which are the cell's own."""
+    return Exact.solve(rows, y), rows.left_out_precision(len(y) - own)
 
 
 def best_ridge_factor(rows: Rows, y: np.ndarray) -> float:
     """By leave-one-out error in a few neighbourhoods, which are far denser than the optimizer's."""
     space = rows.kernel.as_one_space(rows.Z)
+    norms = np.einsum("ij,ij->i", space, space)
 
     def errors(centre: int) -> list[float]:
-        near = np.argsort(squared_distances(space[[centre]], space)[0])[:VOTERS]
+        near = np.argsort(2 * (space @ space[centre]) - norms)[-VOTERS:]  # the nearest come last
         found = []
         for factor in RIDGE_FACTORS:
             trial = replace(rows.take(near), ridges=factor * rows.ridges[near])
-            misses = trial.size * trial.solve(y[near])[0][:, 0] / trial.left_out_precision()
-            found.append(np.square(misses[:CELL_ROWS]).sum())
+            solve, precision = _solve_cell(trial, y[near], CELL_ROWS)
+            misses = (trial.size * solve.alpha[:, 0])[-CELL_ROWS:] / precision
+            found.append(np.sum(misses**2 / rows.ridges[near[-CELL_ROWS:]]))
         return found
 
     centres = np.random.default_rng(0).choice(len(y), TRIAL_CELLS)
-    return RIDGE_FACTORS[np.sum(list(in_parallel(errors, centres)), axis=0).argmin()]
+    found = list(with_progress(errors, centres, "Tuning the ridge", "cells"))
+    return RIDGE_FACTORS[np.sum(found, axis=0).argmin()]
 
 
 def _each_cell(work: Callable, jobs: Iterable[tuple], count: int, title: str) -> Iterator[Any]:
