@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 import learned_kernel as lk
-from learned_kernel.own_data.files import reader
+from learned_kernel.own_data.files import cells, dates, delimited, reader
 
 CLEAN = """id,city,joined,income,age
 a1,Zürich,2021-03-14,1234.5,31
@@ -176,6 +176,7 @@ def test_what_is_ambiguous_is_asked_and_an_option_settles_it(read, text, cause, 
         ("a,b\n1,x\n2,y,z\n3,x\n4,x\n", "Row 3 has 'z'"),
         ("a,b\n" + "1,x\n" * 200 + "2,y,z\n", "Row 202 has 'z'"),
         ('a,b,c\n1,x,2\n3,"y,4\n5,x,6\n7,"z,8\n9,x,0\n', "quote in row 3 joins"),
+        ('a,b,c\n1,x,2\n3,y,"4\n5,x,6\n', "quote in row 3 is never closed"),
         ('a,b,c\n1,x,2\n3,",4\n5,",6\n9,x,0\n', "quote in row 3 joins"),
         ('a,b,c\n1,"two\nlines",2\n3,"y,4\n5,z",6\n9,x,0\n', "quote in row 3 joins"),
         ("3,?,13495\n1,164,16500\n2,158,17450\n", "where the column names should be"),
@@ -199,8 +200,8 @@ def test_other_formats_and_sizes_are_refused(read, monkeypatch):
     ]:
         with pytest.raises(ValueError, match=cause):
             read(CLEAN, name=name)
-    for limit in ("MAX_CELLS", "MAX_BYTES"):
-        monkeypatch.setattr(reader, limit, 10)
+    for module, limit in ((delimited, "MAX_CELLS"), (reader, "MAX_BYTES")):
+        monkeypatch.setattr(module, limit, 10)
         with pytest.raises(ValueError, match="the limit is 10"):
             read(CLEAN)
 
@@ -429,3 +430,39 @@ def test_new_cases_on_another_sheet(tmp_path):
     assert len(history) == 80 and len(lk.read_table(tmp_path / "book.xlsx", like=history)) == 1
     with pytest.raises(ValueError, match=r"\['history', 'new'\].*new_sheet="):
         lk.read_table(tmp_path / "copy.xlsx", like=history)
+
+
+@pytest.mark.parametrize(
+    "pattern", [*cells.NUMBER.values(), cells.MISSING, dates.DATE, dates.CLOCK]
+)
+def test_short_and_long_columns_are_matched_alike(pattern):
+    values = ["", "1.", "+1e3", "1’234,5", "٣", "N/A", "3 Mar 2021", "9:30 PM", "1\n", "-INF", "é"]
+    short, long = (pd.Series(values * copies, dtype=cells.TEXT) for copies in (1, cells.FEW_CELLS))
+    found = cells.matches(short, pattern)
+    assert found.any() and list(found) == list(cells.matches(long, pattern)[: len(values)])
+
+
+def test_digits_of_another_script_are_numbers(read):
+    assert read("town,price\nx,٣٤\ny,१२.५\n")["price"].tolist() == [34, 12.5]
+
+
+@pytest.mark.parametrize(
+    "note", ["Good work.\nClear, concise, correct.", "1 High St\nFlat 2, Leeds, UK"]
+)
+def test_a_cell_of_several_lines_may_have_as_many_commas_as_a_row(read, note):
+    table = pd.DataFrame({"id": [1, 2, 4], "mark": [5, 6, 9], "note": [note, "x", "y"]})
+    assert read(table.to_csv(index=False))["note"].tolist() == [note, "x", "y"]
+
+
+@pytest.mark.parametrize("codes", [["2005-06", "2006-07"], ["1E1", "2E2"]])
+def test_school_years_and_class_codes_stay_as_written(read, codes):
+    assert read("a,b\nx,{}\ny,{}\n".format(*codes))["b"].tolist() == codes
+
+
+def test_points_that_another_column_makes_thousands_get_a_note(read):
+    table = read("price;count\n12,50;51.507\n$-;1.200\n")
+    assert table["count"].tolist() == [51507, 1200] and table["price"].isna().tolist() == [
+        False,
+        True,
+    ]
+    assert any("'count'" in note and "thousands" in note for note in table.attrs["notes"])

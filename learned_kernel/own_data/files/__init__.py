@@ -1,4 +1,4 @@
-"""A user's own file: from bytes to a grid (reader), a table (layout) and typed columns."""
+"""A user's own file: from bytes to a grid of cells, then a table, then typed columns."""
 
 from .reader import read_table
 

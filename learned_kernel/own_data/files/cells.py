@@ -1,15 +1,21 @@
 """A column of text cells: its distinct values, and which of them are numbers or missing."""
 
+import re
 import unicodedata
 from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow.compute import match_substring_regex
 
 TEXT = "string[pyarrow]"
+MAX_CELLS = 20_000_000
+FEW_CELLS = 1000  # Arrow compiles a pattern on every call, which takes as long as matching these
 MISSING = r"(?i)|\?|n/a|nan|null|#n/a|#(div/0|value|ref|num|null)!|#name\?"
+DASHES = "[$€£¥]? *(-+|—|–) *€?"
 # Among text these can be real values. The dates stand for "never".
-MISSING_NUMBER = r"(?i)na|none|nat|-+|—|–|\*+|\.|9999-12-31.*|(12/31|31[./]12)[./]9999"
+MISSING_NUMBER = rf"(?i)na|none|nat|{DASHES}|\*+|\.|9999-12-31.*|(12/31|31[./]12)[./]9999"
 UNIT = r"[$€£¥%]| [A-Za-z°μ/]{1,7}[23]?"
 
 
@@ -19,6 +25,13 @@ def _number(point: str, group: str) -> str:
 
 
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
+
+
+def require_at_most(size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise ValueError(
+            f"The file has {size:,} {unit}; the limit is {limit:,}. Save a sample of it."
+        )
 
 
 def name_key(name: Any) -> str:
@@ -42,8 +55,11 @@ def as_cell(value: Any) -> str:
 
 
 def matches(values: pd.Series, pattern: str) -> np.ndarray:
-    flags, pattern = ("(?i)", pattern[4:]) if pattern.startswith("(?i)") else ("", pattern)
-    return values.str.fullmatch(f"(?:{pattern})", case=not flags).to_numpy(bool, copy=True)
+    if len(values) <= FEW_CELLS:
+        fits = re.compile(pattern, re.ASCII).fullmatch
+        return np.array([fits(value) is not None for value in values.to_numpy(object)], bool)
+    found = match_substring_regex(pa.array(values, pa.large_string()), f"^(?:{pattern})$")
+    return np.array(found, dtype=bool)
 
 
 class Column:
@@ -58,6 +74,8 @@ class Column:
         if self.written.str.contains(r"[^ -~]").any():
             self.written = self.written.str.normalize("NFC")
             self.plain = self.written.str.normalize("NFKC").str.replace("−", "-")
+            # Digits of other scripts, such as Arabic.
+            self.plain = self.plain.str.replace(r"[^\D0-9]", lambda d: str(int(d[0])), regex=True)
         self.bare = self.plain
         self.units: set[str] = set()
         self.fits = {point: matches(self.bare, NUMBER[point]) for point in NUMBER}
@@ -91,15 +109,22 @@ class Column:
     def all_are(self, which: np.ndarray) -> bool:
         return bool(which.any() and (which | self.absent).all())
 
+    def all_match(self, pattern: str) -> bool:
+        """The first few values spare most columns the search."""
+        first = matches(self.plain.iloc[:20], pattern) | self.absent[:20]
+        return bool(first.all()) and self.all_are(matches(self.plain, pattern))
+
     def mostly(self, which: np.ndarray) -> bool:
         return 0 < self.counts[which].sum() >= self.counts[~self.absent].sum() / 2
 
     def numbers(self, point: str) -> pd.Series:
         """The values that are numbers under this decimal mark. The others are missing."""
         if point not in self._numbers:
-            thousands = r"[ '’,]" if point == "." else r"[ '’.]"
-            digits = self.bare[self.fits[point]].str.replace(thousands, "", regex=True)
-            numbers = digits.str.replace(",", ".").astype(object).astype(float)
+            digits = self.bare[self.fits[point]]
+            if digits.str.contains("[ '’,+]").any() or point == ",":
+                needless = r"^\+|[ '’,]" if point == "." else r"^\+|[ '’.]"
+                digits = digits.str.replace(needless, "", regex=True).str.replace(",", ".")
+            numbers = digits.astype("float64[pyarrow]").astype(float)
             self._numbers[point] = numbers.reindex(self.bare.index)
         return self._numbers[point]
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._support.threads import in_parallel
 from . import dates, numbers
-from .cells import TEXT, Column, name_key
+from .cells import DASHES, TEXT, Column, name_key
 
 NOTES = {
     "codes": "has leading zeros, letters or 16 digits: read as codes.",
@@ -55,8 +55,15 @@ def read_columns(
     notes = [f"{name!r} {NOTES[kind]}" for name, kind in kinds.items() if kind in NOTES]
     with_units = [column for column in of_kind("number") if column.units]
     notes += [f"{c.name!r} is read as numbers, without its {min(c.units)!r}." for c in with_units]
-    dashed = [c.name for c in of_kind("number") if c.words_like("-+|—|–").any()]
+    dashed = [c.name for c in of_kind("number") if c.words_like(DASHES).any()]
     notes += [f"{name!r} has dashes, which are read as missing and not as zero." for name in dashed]
+    if decimal == "," and not spelling.decimal:
+        notes += [
+            f"{column.name!r} has its points read as thousands, as decimals have commas."
+            for column in of_kind("number")
+            if len(numbers.decimal_marks(column)) == 2
+            and column.bare.str.contains(".", regex=False).any()
+        ]
     typed.attrs = {
         "units": {name_key(column.name): min(column.units) for column in with_units},
         "dashed": dashed,

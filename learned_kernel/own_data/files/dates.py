@@ -37,8 +37,13 @@ def holds_dates(column: Column) -> bool:
     days = set(column.plain[column.words_like(rf"(?i){MONTH}[- ]\d\d")].str[-2:])
     if len(days) > 12 and "28" <= max(days) <= "31":
         return False
-    short = matches(column.plain, "(?i)" + "|".join(SHORT_DATES))
-    return column.all_are(short) or column.mostly(column.words_like(DATE))
+    if column.all_match(rf"{YEAR}[-/]\d\d"):  # 2005-06 beside 2006-07 is a school year
+        spans = [(int(text[:4]), int(text[5:])) for text in column.plain[~column.absent]]
+        if len(spans) > 1 and all((first + 1) % 100 == last for first, last in spans):
+            return False
+    return column.all_match("(?i)" + "|".join(SHORT_DATES)) or column.mostly(
+        column.words_like(DATE)
+    )
 
 
 def day_orders(column: Column) -> tuple[np.ndarray, set[bool]]:

@@ -112,8 +112,9 @@ def _without_footer(body: pd.DataFrame, first_column: int, notes: list[str]) -> 
     tail = body.iloc[1:].tail(5)
     words = tail[first_column].str.contains(r"\D[ :]|```").astype(bool)
     footer = (words & ((tail != "").sum(axis=1) == 1)).astype(bool)[::-1].cummin()
-    if footer.any():
-        notes.append(f"Skipped a footer from row {footer.index[footer].min()} on.")
+    if not footer.any():
+        return body
+    notes.append(f"Skipped a footer from row {footer.index[footer].min()} on.")
     return body.drop(footer.index[footer])
 
 

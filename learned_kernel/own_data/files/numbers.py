@@ -15,7 +15,9 @@ def decimal_marks(column: Column) -> set[str]:
 def holds_codes(column: Column) -> bool:
     """Digits with leading zeros, too many to be a number, or beside the likes of B/7 1021."""
     digits, stray = column.bare[column.numeric], ~column.numeric & ~column.absent
-    if column.units or not matches(digits, r"\d+").all():
+    if column.all_match(r"\d+E\d+"):  # a number written so has a point, or a sign on its power
+        return True
+    if column.units or not digits.str.isdecimal().all():
         return False
     if stray.any():
         has_letters = matches(column.plain[stray], r"[A-Z].*\d.*").any()

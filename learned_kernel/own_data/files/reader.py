@@ -2,31 +2,27 @@
 
 import codecs
 import csv
-import io
 import re
 import zipfile
 from collections.abc import Iterable
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 
-import clevercsv
 import numpy as np
 import pandas as pd
 import pyarrow.parquet
 from bs4 import UnicodeDammit
-from pandas.errors import ParserError
 from python_calamine import CalamineError
 
-from .cells import TEXT, as_cell, kind_of, name_key
+from .cells import MAX_CELLS, TEXT, as_cell, kind_of, name_key, require_at_most
 from .columns import Spelling, read_columns, text_columns
+from .delimited import split_cells
 from .layout import HEAD_ROWS, clean_name, find_table, unique_names
 from .numbers import require_same_units
 from .totals import find_totals
 
 MAX_BYTES = 200_000_000
-MAX_CELLS = 20_000_000
-UNREADABLE = (zipfile.BadZipFile, CalamineError, pyarrow.ArrowInvalid, csv.Error, ParserError)
+UNREADABLE = (zipfile.BadZipFile, CalamineError, pyarrow.ArrowInvalid, csv.Error)
 SIGNATURES = {
     b"PK\x03\x04": "a workbook or a zip archive. If it is a workbook, end its name in .xlsx",
     b"\xd0\xcf\x11\xe0": "an old Excel workbook. Save it as .xlsx",
@@ -132,10 +128,10 @@ def _cells(
     notes: list[str],
 ) -> tuple[pd.DataFrame, dict]:
     """The table, with text where the file declares no type, and where it came from."""
-    _limit(path.stat().st_size, MAX_BYTES, "bytes")
+    require_at_most(path.stat().st_size, MAX_BYTES, "bytes")
     kind, separator = path.suffix.lower(), ","
     if kind in (".csv", ".tsv", ".txt", ".data"):
-        grid, separator, widths = _delimited(_decode(path, encoding, notes))
+        grid, separator, widths = split_cells(_decode(path, encoding, notes))
         table = find_table(grid, notes, None if pad else widths)
     elif kind == ".xlsx":
         sheets = _workbook(path)
@@ -165,13 +161,6 @@ def _typed(
     return read_columns(table, columns, spelling, kinds)
 
 
-def _limit(size: int, limit: int, unit: str) -> None:
-    if size > limit:
-        raise ValueError(
-            f"The file has {size:,} {unit}; the limit is {limit:,}. Save a sample of it."
-        )
-
-
 def _decode(path: Path, encoding: str | None, notes: list[str]) -> str:
     content = path.read_bytes() or b"\n"
     for signature, what in SIGNATURES.items():
@@ -185,49 +174,18 @@ def _decode(path: Path, encoding: str | None, notes: list[str]) -> str:
         raise ValueError(f"The text is not {' or '.join(tried)}. Give encoding='cp1251' or such.")
     if found == "cp1252" and not encoding:
         notes.append("The file is not UTF-8, and was read as Western European (Windows-1252).")
-    return re.sub(r"\r\n?", "\n", (text.unicode_markup or "").replace("\0", ""))
-
-
-def _delimited(content: str) -> tuple[pd.DataFrame, str, pd.Series]:
-    """The cells, the separator, and how many cells each row has."""
-    head = "".join(islice(io.StringIO(content[:1_000_000].lstrip("\n")), HEAD_ROWS))
-    dialect = clevercsv.Sniffer().sniff(head.replace("'", "").replace("\\", ""), delimiters=",;\t|")
-    separator, lines = (dialect and dialect.delimiter) or ",", content.split("\n")
-    _limit(content.count(separator), 2 * MAX_CELLS, "separators")
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    widths, ends = np.array([(len(row), rows.line_num) for row in rows]).T
-    if not widths.any():
-        raise ValueError("The file is empty.")
-    spaced = re.findall(r"(?m)^.*(\S +-?\d|\d +\S)", head)
-    if widths.max() < 2 and " " in head.partition("\n")[0] and len(spaced) >= head.count("\n") / 2:
-        raise ValueError("The columns are set apart by spaces. Save the file with commas or tabs.")
-    _limit(widths.max() * len(widths), MAX_CELLS, "cells")
-    usual = np.bincount(widths[widths > 0]).argmax()
-    # Two stray quotes make one cell of the rows between them, and that still parses.
-    for row in np.flatnonzero(np.diff(ends, prepend=0) > 1):
-        joined = filter(None, lines[ends[row - 1] if row else 0 : ends[row]])
-        if {re.sub('"[^"]*"', "", line).count(separator) + 1 for line in joined} == {usual}:
-            raise ValueError(
-                f"A quote in row {row + 1} joins the rows below it into one cell. Remove the quote "
-                "or, if that cell does have several lines, save the file as xlsx."
-            )
-    plain = {"dtype": TEXT, "na_filter": False, "skip_blank_lines": False, "skipinitialspace": True}
-    grid = pd.read_csv(
-        io.BytesIO(content.encode()),
-        sep=separator,
-        names=range(widths.max()),
-        **plain,
-    )
-    return grid, separator, pd.Series(widths, range(1, len(widths) + 1))
+    return (text.unicode_markup or "").replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _workbook(path: Path) -> dict[str, pd.DataFrame]:
     with zipfile.ZipFile(path) as archive:
-        _limit(sum(part.file_size for part in archive.infolist()), 2 * MAX_BYTES, "bytes unpacked")
+        require_at_most(
+            sum(part.file_size for part in archive.infolist()), 2 * MAX_BYTES, "bytes unpacked"
+        )
         heads = b"".join(archive.open(part).read(4096) for part in archive.namelist())
     for letters, row in re.findall(r'dimension ref="\w+:([A-Z]+)(\d+)', heads.decode("latin-1")):
         columns = sum((ord(c) - 64) * 26**place for place, c in enumerate(letters[::-1]))
-        _limit(
+        require_at_most(
             columns * int(row), MAX_CELLS, f"cells, up to {letters}{row}, which may be a stray one"
         )
     return pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="calamine")
@@ -273,7 +231,7 @@ def _sheets_like(like: pd.DataFrame | None, sheets: dict, path: Path) -> list[st
 
 def _parquet(path: Path, kinds: dict[str, str], notes: list[str]) -> pd.DataFrame:
     metadata = pyarrow.parquet.read_metadata(path)
-    _limit(metadata.num_rows * metadata.num_columns, MAX_CELLS, "cells")
+    require_at_most(metadata.num_rows * metadata.num_columns, MAX_CELLS, "cells")
     table = pd.read_parquet(path)
     table = table.reset_index(drop=not any(table.index.names))
     table.columns = unique_names(map(clean_name, table.columns), notes)

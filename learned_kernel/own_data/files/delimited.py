@@ -1,0 +1,73 @@
+"""Delimited text as a grid of cells."""
+
+import csv
+import io
+import re
+from itertools import islice
+
+import clevercsv
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .cells import MAX_CELLS, MISSING, MISSING_NUMBER, TEXT, require_at_most
+from .layout import DIGITS, HEAD_ROWS
+
+ROWS_AT_ONCE = 500  # as Python strings, which take ten times the memory
+
+
+def split_cells(content: str) -> tuple[pd.DataFrame, str, pd.Series]:
+    """The cells, the separator, and how many cells each row has."""
+    head = "".join(islice(io.StringIO(content[:1_000_000].lstrip("\n")), HEAD_ROWS))
+    dialect = clevercsv.Sniffer().sniff(head.replace("'", "").replace("\\", ""), delimiters=",;\t|")
+    separator = (dialect and dialect.delimiter) or ","
+    require_at_most(content.count(separator), 2 * MAX_CELLS, "separators")
+    lines = [f"{line}\n" for line in content.split("\n")]
+    rows, ends = _rows(lines, separator)
+    widths = np.diff(rows.offsets)
+    if not widths.any():
+        raise ValueError("The file is empty.")
+    spaced = re.findall(r"(?m)^.*(\S +-?\d|\d +\S)", head)
+    if widths.max() < 2 and " " in head.partition("\n")[0] and len(spaced) >= head.count("\n") / 2:
+        raise ValueError("The columns are set apart by spaces. Save the file with commas or tabs.")
+    require_at_most(widths.max() * len(widths), MAX_CELLS, "cells")
+    _refuse_joined_rows(lines, ends, separator, int(np.bincount(widths[widths > 0]).argmax()))
+    starts = np.asarray(rows.offsets)[:-1]
+    grid = {
+        j: pd.array(rows.values.take(pa.array(starts + j, mask=widths <= j)), dtype=TEXT)
+        for j in range(widths.max())
+    }
+    return pd.DataFrame(grid), separator, pd.Series(widths, range(1, len(widths) + 1))
+
+
+def _rows(lines: list[str], separator: str) -> tuple[pa.Array, list[int]]:
+    """Each row's cells, and the line that it ends on."""
+    reader = csv.reader([*lines, "\n"], delimiter=separator, skipinitialspace=True)
+    parts, ends = [], []
+    while batch := [(row, reader.line_num) for row in islice(reader, ROWS_AT_ONCE)]:
+        parts.append(pa.array([row for row, _ in batch], pa.large_list(pa.large_string())))
+        ends += [end for _, end in batch]
+    rows = pa.concat_arrays(parts)
+    if len(rows[-1]):  # the blank line that was added has become part of a cell
+        raise ValueError(f"A quote in row {len(rows)} is never closed. Close it, or remove it.")
+    return rows, ends
+
+
+def _refuse_joined_rows(lines: list[str], ends: list[int], separator: str, usual: int) -> None:
+    """Two stray quotes make one cell of the rows between them, and that still parses."""
+    for row in np.flatnonzero(np.diff(ends, prepend=0) > 1):
+        joined = [line for line in lines[ends[row - 1] if row else 0 : ends[row]] if line != "\n"]
+        cells = [re.sub('"[^"]*"', "", line).split(separator) for line in joined]
+        if set(map(len, cells)) == {usual} and not _runs_on_as_prose(*cells):
+            raise ValueError(
+                f"A quote in row {row + 1} joins the rows below it into one cell. Remove the quote "
+                "or, if that cell does have several lines, save the file as xlsx."
+            )
+
+
+def _runs_on_as_prose(first: list[str], *later: list[str]) -> bool:
+    """Whether the later lines have words wherever the first has numbers, as no row would."""
+    places = [j for j, cell in enumerate(first) if re.fullmatch(DIGITS, cell.strip())]
+    below = [line[j].strip(' "\n') for line in later for j in places]
+    not_words = [DIGITS, MISSING, MISSING_NUMBER]
+    return bool(below) and not any(re.fullmatch(p, cell) for p in not_words for cell in below)
