@@ -17,9 +17,10 @@ def largest(vote: VoteRecord, query: int, size: np.ndarray, n: int) -> np.ndarra
     """Positions of the n largest positive sizes. Among equals, the nearest to the query leads."""
     if n < 1:
         raise ValueError(f"n must be at least 1, not {n}.")
-    unit, last = max(size.max(), np.finfo(float).tiny), max(len(size) - n, 0)
-    cut = np.partition(size, last)[last]
-    rows = np.flatnonzero(size > max(cut - 1e-12 * unit, 5e-13 * unit))
+    unit = max(size.max(), np.finfo(float).tiny)
+    rows = np.flatnonzero(size > 5e-13 * unit)
+    if len(rows) > n:
+        rows = rows[size[rows] > np.partition(size[rows], -n)[-n] - 1e-12 * unit]
     rounded = np.round(size[rows] / unit, 12)  # rounding must not break a tie
     distance = np.zeros(len(rows))
     if len(np.unique(rounded)) < len(rows):

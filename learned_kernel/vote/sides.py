@@ -15,12 +15,6 @@ def ends(vote: VoteRecord) -> tuple[float, float]:
     return start, float(vote.prediction.max())
 
 
-def strongest(vote: VoteRecord, n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Positions of the cases that push most upward, and of those that push most downward."""
-    push = vote.push[0]
-    return largest(vote, 0, push.clip(0), n), largest(vote, 0, (-push).clip(0), n)
-
-
 def remainders(vote: VoteRecord) -> dict[str, float]:
     """What the baseline and the pushes leave of the prediction, by name."""
     column = vote.prediction.argmax()
@@ -31,17 +25,13 @@ def remainders(vote: VoteRecord) -> dict[str, float]:
     return {name: float(value) for name, value in lines.items() if has_offset(vote, value)}
 
 
-def others(vote: VoteRecord, shown: np.ndarray) -> tuple[str, float, float]:
-    """The voters that are not shown: their name as a group, their weight and their push."""
-    weights, push = np.delete(vote.weights[0], shown), np.delete(vote.push[0], shown)
-    count = np.count_nonzero(weights)
-    return f"{count:,} other {'case' if count == 1 else 'cases'}", weights.sum(), push.sum()
-
-
 def for_and_against(vote: VoteRecord, n: int) -> pd.DataFrame:
-    up, down = strongest(vote, n)
+    weights, push = vote.weights[0], vote.push[0]
+    up, down = largest(vote, 0, push, n), largest(vote, 0, -push, n)
     rows = np.concatenate([up, down])
-    name, weight, push = others(vote, rows)
+    is_other = weights != 0
+    is_other[rows] = False
+    name = f"{is_other.sum():,} other {'case' if is_other.sum() == 1 else 'cases'}"
     lines = remainders(vote)
     table = with_columns(
         vote, rows, side="", label=vote.targets[rows].astype(object), weight=0.0, push=0.0
@@ -53,8 +43,8 @@ def for_and_against(vote: VoteRecord, n: int) -> pd.DataFrame:
     table = table.reset_index(drop=True).reindex(range(len(names)))
     return table.set_axis(names.rename(index_of(vote.cases).name)).assign(
         side=["for"] * len(up) + ["against"] * len(down) + ["rest"] + ["no case"] * len(lines),
-        weight=[*vote.weights[0, rows], weight] + [np.nan] * len(lines),
-        push=[*vote.push[0, rows], push, *lines.values()],
+        weight=[*weights[rows], weights @ is_other] + [np.nan] * len(lines),
+        push=[*push[rows], push @ is_other, *lines.values()],
     )
 
 

@@ -1,18 +1,17 @@
 """Multilayer perceptrons. With the hidden layers held fixed, the last is a penalized linear model
 on their outputs. Training stops short of that model's optimum, and what is left is an offset."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from scipy.special import expit, log_softmax
-from sklearn.base import clone
 from sklearn.model_selection import train_test_split
 from sklearn.utils.validation import has_fit_parameter
 
 from ..rule import FLOAT32, Fit, dense
 from .boosting import losses
 from .generalized import Generalized
+from .replay import refit
 
 ACTIVATIONS = {
     "identity": np.positive,
@@ -105,11 +104,7 @@ class Network(Generalized):
         return (self.case_weights @ costs + penalty) / self.case_weights.sum()
 
     def _replay_first_epoch(self, fit: Fit) -> None:
-        weight = {"sample_weight": fit.sample_weight} if (fit.sample_weight != 1).any() else {}
-        with warnings.catch_warnings(action="ignore"):
-            again = (
-                clone(self.model).set_params(max_iter=1, verbose=False).fit(fit.X, fit.y, **weight)
-            )
+        again = refit(fit, max_iter=1, verbose=False)
         if not np.isclose(
             again.loss_, self.model.loss_curve_[0], max(1e-8, 100 * self.precision), 0
         ):
