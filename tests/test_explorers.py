@@ -40,6 +40,7 @@ from learned_kernel.explorers import (
     PosteriorExplorer,
     ScalesExplorer,
     VotesExplorer,
+    knobs,
 )
 from learned_kernel.explorers.kernel_methods import Faces
 
@@ -319,3 +320,11 @@ def test_fields_are_the_weights_of_models_fitted_on_location(query):
 
     distances, _ = NearestNeighbors(n_neighbors=30).fit(cases).kneighbors([at])
     np.testing.assert_allclose(fields.disk(cases, at, 30).radius, distances.max())
+
+
+@pytest.mark.parametrize("value", [-1, 6, np.nan])
+def test_a_whole_number_past_its_slider_is_refused_by_name(value):
+    knob = knobs.whole_slider("epoch", 3, 0, 5)
+    with pytest.raises(ValueError, match="epoch runs from 0 to 5"):
+        knob.value = value
+    assert knob.value == 3

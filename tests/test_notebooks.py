@@ -62,7 +62,7 @@ FIGURES = {
         "LightGBM, rotated: $[40k]",
     ],
     CH4: [
-        "learned length scales: RMSE [0.26]\nlearned rulers: RMSE [0.12]",
+        "learned length scales: RMSE [0.26]\nlearned rulers: RMSE [0.11]",
         "R² by leave-one-out: 0.7",
         "incomes over 60k           [11%]                   [18%]               [27%]",
         "latitudes of the Bay       23%                   [12%]               [29%]",

@@ -170,7 +170,8 @@ class Explainer:
         >>> effect.values.diff().round(6).tolist()
         [nan, 2.0, 2.0]
         """
-        features = feature if isinstance(feature, list) else [feature]
+        is_pair = isinstance(feature, list | tuple) and feature not in self._adapter.features
+        features = list(feature) if is_pair else [feature]
         return Effect(self._one_number(for_class), self._pool, features)
 
     def interactions(self, for_class: Any = None) -> pd.Series:

@@ -39,6 +39,16 @@ class Knob(widgets.HBox):
         self.observe(self._show, "value")
         self.value = self.kind(value)
 
+    @traitlets.validate("value")
+    def _check(self, proposal: Any) -> Any:
+        """A whole number picks one of so many things, so there is none past the limits."""
+        value, (low, high) = proposal.value, self.limits
+        if not np.isfinite(value) or (self.kind is int and not low <= value <= high):
+            raise ValueError(
+                f"{self.slider.description} runs from {low} to {high}, not to {value}."
+            )
+        return value
+
     def _take(self, value: float) -> None:
         if not self._showing:
             before, self.value = self.value, self.kind(np.clip(value, *self.limits))

@@ -77,7 +77,7 @@ class NetworkExplorer(Panel):
             voters = Tiles(right, (SIDE, (SIDE + 2) * (VOTERS + 1)), "Greys", Normalize(0, 1))
             right.set_xticks((SIDE + 2) * np.arange(VOTERS + 1) + SIDE / 2 + 0.5)
             right.set(xticklabels=["query", *(f"voter {i + 1}" for i in range(VOTERS))], yticks=[])
-            right.set_title(f"Trained for “{task}”", fontsize=11, parse_math=False)
+            right.set_title(f"The network for “{task}”", fontsize=11, parse_math=False)
             right.spines[:].set_visible(False)
             self.views[task] = kernel, voters
         self.canvas = Canvas(figure, [view for pair in self.views.values() for view in pair])
@@ -89,7 +89,7 @@ class NetworkExplorer(Panel):
         super().__init__(controls)
 
     def frames(self, epoch: int, width: int, query: int) -> Iterator[Frame]:
-        settings = [f"{width} units", f"query {query}"]
+        settings = [f"width {width}", f"query {query}"]
         for task, (kernel, voters) in self.views.items():
             similarities, weights, error = self.look(task, width, epoch, query)
             kernel.image.set_data(similarities)

@@ -69,9 +69,9 @@ def curves(*charts: Curves, sharey: bool = False) -> Picture:
     figure, axes = row_of_axes(len(charts), 3.3, sharey=sharey)
     for ax, chart in zip(axes, charts, strict=True):
         if chart.points:
-            ax.plot(
-                *chart.points, "o", color=FAINT, ms=3.5 if np.size(chart.points[0]) < 99 else 1.5
-            )
+            few: dict = {"color": INK, "ms": 3.5, "zorder": 3}  # or the curves could hide them all
+            look = few if np.size(chart.points[0]) < 99 else {"color": FAINT, "ms": 1.5}
+            ax.plot(*chart.points, "o", **look)
         _draw_columns(ax, chart)
         if chart.level:
             ax.axhline(chart.level[1], color=INK, lw=1, ls="-.", label=chart.level[0])

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator
 
 from .._support.html import brief, number, shortened
 from .style import FAINT, INK, LOWERS, RAISES, Picture, row_of_axes
@@ -14,6 +16,14 @@ as_plain_text = rc_context({"text.parse_math": False})  # a user's $ signs are n
 
 def _name(value: object, length: int = 24) -> str:
     return shortened(brief(value) or "(missing)", length)
+
+
+def _ticks(values: pd.Index) -> list[str]:
+    """Fractions are rounded a digit past the smallest step between them."""
+    if values.dtype.kind == "f" and len(finite := np.unique(values[np.isfinite(values)])) > 1:
+        step = np.diff(finite).min()
+        values = values.round(max(0, 1 - int(np.floor(np.log10(step)))))
+    return [_name(value) for value in values]
 
 
 def reason_steps(values: pd.Series, row: pd.Series, baseline: float, n: int) -> pd.Series:
@@ -52,6 +62,10 @@ def draw_curve(ax: Axes, values: pd.Series, std: pd.Series | None, shade: str = 
     known = values[values.index.notna()]
     along = known.index.to_numpy(float) if known.index.dtype.kind in "iuf" else known.index
     ax.plot(along, known.to_numpy(), ".-", color=shade)
+    if known.index.dtype.kind == "M":
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    elif known.index.dtype.kind in "iuf" and not (along % 1).any():
+        ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     if std is not None:
         half = 1.96 * std[std.index.notna()]
         ax.fill_between(
@@ -88,8 +102,8 @@ def pair_chart(values: pd.Series, note: str = "") -> Picture:
     ax.set_facecolor("#BBBBBB")
     image = ax.imshow(table, "RdBu_r", vmin=-size, vmax=size, origin="lower", aspect="auto")
     across, up = (_name(name, 35) for name in values.index.names)
-    ax.set_xticks(range(table.shape[1]), map(_name, table.columns), rotation=35, ha="right")
-    ax.set_yticks(range(table.shape[0]), map(_name, table.index))
+    ax.set_xticks(range(table.shape[1]), _ticks(table.columns), rotation=35, ha="right")
+    ax.set_yticks(range(table.shape[0]), _ticks(table.index))
     ax.set(xlabel=across, ylabel=up)
     ax.set_title(
         f"Joint effect{note}" + " (grey: no such cases)" * int(table.isna().any(axis=None)),
