@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .cells import MAX_CELLS, MISSING, MISSING_NUMBER, TEXT, require_at_most
+from .cells import MAX_CELLS, MISSING, MISSING_NUMBER, TEXT, matches, require_at_most
 from .layout import DIGITS, HEAD_ROWS
 
 ROWS_AT_ONCE = 500  # as Python strings, which take ten times the memory
@@ -31,13 +31,14 @@ def split_cells(content: str) -> tuple[pd.DataFrame, str, pd.Series]:
     if widths.max() < 2 and " " in head.partition("\n")[0] and len(spaced) >= head.count("\n") / 2:
         raise ValueError("The columns are set apart by spaces. Save the file with commas or tabs.")
     require_at_most(widths.max() * len(widths), MAX_CELLS, "cells")
-    _refuse_joined_rows(lines, ends, separator, int(np.bincount(widths[widths > 0]).argmax()))
     starts = np.asarray(rows.offsets)[:-1]
-    grid = {
+    columns = {
         j: pd.array(rows.values.take(pa.array(starts + j, mask=widths <= j)), dtype=TEXT)
         for j in range(widths.max())
     }
-    return pd.DataFrame(grid), separator, pd.Series(widths, range(1, len(widths) + 1))
+    grid = pd.DataFrame(columns)
+    _refuse_joined_rows(lines, ends, separator, grid, widths)
+    return grid, separator, pd.Series(widths, range(1, len(widths) + 1))
 
 
 def _rows(lines: list[str], separator: str) -> tuple[pa.Array, list[int]]:
@@ -53,21 +54,34 @@ def _rows(lines: list[str], separator: str) -> tuple[pa.Array, list[int]]:
     return rows, ends
 
 
-def _refuse_joined_rows(lines: list[str], ends: list[int], separator: str, usual: int) -> None:
-    """Two stray quotes make one cell of the rows between them, and that still parses."""
+def _refuse_joined_rows(
+    lines: list[str], ends: list[int], separator: str, grid: pd.DataFrame, widths: np.ndarray
+) -> None:
+    """Two stray quotes make one cell of the rows between them, and that still parses.
+
+    A cell's own lines may have as many separators as a row. But they put words in the columns
+    where every row of the file has a number.
+    """
+    usual, suspects = np.bincount(widths[widths > 0]).argmax(), {}
     for row in np.flatnonzero(np.diff(ends, prepend=0) > 1):
         joined = [line for line in lines[ends[row - 1] if row else 0 : ends[row]] if line != "\n"]
         cells = [re.sub('"[^"]*"', "", line).split(separator) for line in joined]
-        if set(map(len, cells)) == {usual} and not _runs_on_as_prose(*cells):
+        if set(map(len, cells)) == {usual}:
+            suspects[row] = cells
+    if not suspects:
+        return
+    body = grid[widths == usual].iloc[1:, :usual]
+    numeric = [j for j, column in body.items() if not _are_words(column).any()]
+    for row, (first, *later) in suspects.items():
+        places = [j for j in numeric if re.fullmatch(DIGITS, first[j].strip())]
+        below = [line[j].strip('"\n') for line in later for j in places]
+        if not below or not _are_words(pd.Series(below, dtype=TEXT)).all():
             raise ValueError(
                 f"A quote in row {row + 1} joins the rows below it into one cell. Remove the quote "
                 "or, if that cell does have several lines, save the file as xlsx."
             )
 
 
-def _runs_on_as_prose(first: list[str], *later: list[str]) -> bool:
-    """Whether the later lines have words wherever the first has numbers, as no row would."""
-    places = [j for j, cell in enumerate(first) if re.fullmatch(DIGITS, cell.strip())]
-    below = [line[j].strip(' "\n') for line in later for j in places]
-    not_words = [DIGITS, MISSING, MISSING_NUMBER]
-    return bool(below) and not any(re.fullmatch(p, cell) for p in not_words for cell in below)
+def _are_words(cells: pd.Series) -> np.ndarray:
+    cells = cells.str.strip()
+    return ~(matches(cells, DIGITS) | matches(cells, MISSING) | matches(cells, MISSING_NUMBER))
