@@ -17,7 +17,7 @@ from measure import Row, isolated, timed
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import root_mean_squared_error as rmse
 from sklearn.neighbors import NearestNeighbors
-from tables import error, listed
+from tables import SEEDS, error, listed
 
 import learned_kernel as lk
 from learned_kernel.kernels.neighbourhoods import Cells, Split
@@ -70,7 +70,7 @@ def _whole(path: Any, seed: int) -> tuple[Any, ...]:
 
 
 def whole_tables() -> Iterator[Row]:
-    for (name, task, path), seed in product(listed(), (2, 3)):
+    for (name, task, path), seed in product(listed(), SEEDS):
         if name not in ("protein", "diamonds", "adult", "bank_marketing"):
             continue
         (X, queries, y, truth), classify = _whole(path, seed), task != "regression"

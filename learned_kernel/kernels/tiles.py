@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from .._support.progress import progress
+from .._support.progress import with_progress
 from .._support.threads import in_parallel, slices
 from .functions import KERNELS, KernelSum
 
@@ -93,12 +93,8 @@ def cross_product(A: np.ndarray, B: np.ndarray, kernel: Shape, v: np.ndarray) ->
         parts = [tile(A[rows], B[j], kernel) @ v[j] for j in slices(len(B), TILE_COLUMNS)]
         return np.sum(parts, axis=0)
 
-    strips = []
-    with progress("Predicting", "rows", len(A)) as bar:
-        for part in in_parallel(strip, slices(len(A), TILE_ROWS)):
-            strips.append(part)
-            bar.update(len(part))
-    return np.concatenate(strips)
+    strips = with_progress(strip, slices(len(A), TILE_ROWS), "Predicting", "blocks")
+    return np.concatenate(list(strips))
 
 
 def self_product(Z: np.ndarray, kernel: Shape, v: np.ndarray) -> np.ndarray:

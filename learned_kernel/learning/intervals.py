@@ -8,8 +8,8 @@ from scipy import sparse, stats
 from scipy.linalg import solve_triangular
 from sklearn.ensemble import RandomForestRegressor
 
-from .._support.progress import progress
-from .._support.threads import in_parallel, slices
+from .._support.progress import with_progress
+from .._support.threads import slices
 from ..kernels.tiles import tile
 from .machine import Machine
 from .unseen import Queries
@@ -107,7 +107,7 @@ class Intervals:
         machine, shares = self.machine, np.empty(len(Z))
         sites = machine.rows
 
-        def block(job: tuple[np.ndarray, np.ndarray]) -> int:
+        def block(job: tuple[np.ndarray, np.ndarray]) -> None:
             queries, voters = job
             similar = tile(Z[queries], sites.Z[voters], sites.kernel)
             if leave_out is not None:
@@ -120,16 +120,13 @@ class Intervals:
                 factor = np.linalg.cholesky(A)
                 explained = solve_triangular(factor, row[near], lower=True, check_finite=False)
                 shares[query] = max(1 - explained @ explained, 0)
-            return len(queries)
 
         jobs = [
             (queries[some], voters)
             for queries, voters in machine.solution.voters(sites, Z)
             for some in slices(len(queries), 32)
         ]
-        with progress("Intervals", "rows", len(Z)) as bar:
-            for done in in_parallel(block, jobs):
-                bar.update(done)
+        list(with_progress(block, jobs, "Intervals", "blocks"))
         return shares
 
 
