@@ -6,6 +6,7 @@ import awkward
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error as rmse
 
@@ -273,3 +274,12 @@ def test_large_claims_among_zeros_are_not_wild(rng):
     X = rng.normal(size=(3000, 4))
     y = (rng.random(3000) < 0.04) * rng.lognormal(7 + 0.4 * X[:, 1], 1.5)
     assert fitted(X, y).predict(X).mean() > 0.9 * y.mean()
+
+
+def test_one_long_tail_keeps_its_share_of_the_total(rng):
+    X = rng.normal(size=(2000, 4))
+    y = rng.permutation(stats.lognorm.ppf((np.arange(2000) + 0.5) / 2000, 1.8)) * np.exp(
+        X[:, 0] / 2
+    )
+    for sign in (1, -1):
+        assert 0.95 < fitted(X, sign * y).predict(X).mean() / (sign * y.mean()) < 1.05

@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from .columns import as_matrix
 
 WILD = 3  # times the range of the middle 98% of the labels, beyond its ends
+LONGEST_TAIL = 10  # times that, on the long side of skewed labels
 USUAL_KURTOSIS = 10  # at most. A normal distribution has 3.
 FEWEST_ROWS = 20
 SIMPLE_RULE = {"max_depth": 2, "min_samples_leaf": 3, "random_state": 0}
@@ -25,7 +26,11 @@ def tame(table: pd.DataFrame, y: np.ndarray, room: float) -> tuple[np.ndarray, n
     varied = np.append(others, median) if 2 * len(others) < len(y) else y
     (low, high), (lowest, highest) = _middle(y), _middle(varied)
     ends = min(low, lowest), max(high, highest)
-    excess = np.abs(y - y.clip(*ends)) / (WILD * (np.ptp(ends) or np.inf))
+    beyond = (y - y.clip(*ends)) / (WILD * (np.ptp(ends) or np.inf))
+    # Outliers on both sides cancel. One long tail carries the mean, and so it is given more room.
+    below, above = np.abs(np.median(varied) - np.array([lowest, highest])) + np.finfo(float).tiny
+    skew = np.sqrt(above) / np.sqrt(below)
+    excess = np.abs(beyond) / np.where(beyond > 0, skew, 1 / skew).clip(1, LONGEST_TAIL)
 
     is_wild, is_explained = excess > 1, np.zeros(len(y), dtype=bool)
     if is_wild.sum() >= 3:
