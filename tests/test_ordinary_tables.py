@@ -6,7 +6,7 @@ import awkward
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import signal, stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import root_mean_squared_error as rmse
 
@@ -283,3 +283,32 @@ def test_one_long_tail_keeps_its_share_of_the_total(rng):
     )
     for sign in (1, -1):
         assert 0.95 < fitted(X, sign * y).predict(X).mean() / (sign * y.mean()) < 1.05
+
+
+def test_a_faint_signal_in_many_rows_is_found(rng):
+    X = rng.normal(size=(17_000, 4))
+    rate = 0.03 * np.exp(X[:, 0] / 2)
+    counts = rng.poisson(rate)[:15_000]
+    answers = lk.LearnedKernelRegressor().fit(X[:15_000], counts).predict(X[15_000:])
+    assert rmse(rate[15_000:], answers) < 0.6 * rate.std()
+    assert answers.mean() == pytest.approx(counts.mean(), rel=0.07)
+
+
+def test_intervals_for_the_future_allow_for_a_level_that_wanders(rng):
+    shares = []
+    for _ in range(4):
+        level = signal.lfilter([1], [1, -0.9], rng.normal(size=800))
+        X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=800)})
+        y = level + rng.normal(0, 0.2, 800)
+        shares.append(covered(fitted(X[:700], y[:700]), X[700:], y[700:], 0.9))
+    assert np.mean(shares) > 0.8
+
+
+def test_a_new_level_gets_one_interval_alone_and_in_a_batch(rng):
+    X, y = wave(rng, 300)
+    X["shop"] = [f"s{i % 6}" for i in range(300)]
+    model = fitted(X, y + np.arange(300) % 6)
+    queries = X[:30].assign(shop=["s1", "new", "new"] * 10)
+    with pytest.warns(lk.UnseenValueWarning):
+        alone = [model.predict_interval(queries[i : i + 1])[0] for i in range(30)]
+        np.testing.assert_allclose(alone, model.predict_interval(queries), rtol=1e-9)

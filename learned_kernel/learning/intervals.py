@@ -16,6 +16,7 @@ from .unseen import Queries
 
 NEIGHBOURS, CALIBRATION_ROWS, LEAF_ROWS = 100, 5000, 25
 SMALLEST_SCALE = 1e-3  # of the usual miss
+TYPICAL_COMPLETIONS = 3
 
 
 class Doubt(NamedTuple):
@@ -77,29 +78,34 @@ class Intervals:
         machine, (table, means) = self.machine, queries
         Z, size = machine.locate(table)
         answers = machine.solution.predict(machine.rows, Z, size)[:, 0]
-        scale = size * np.sqrt(self._unexplained(Z) + machine.geometry.ridge)
-        scale *= np.maximum(
-            self.forest.predict(machine.geometry.straight_marks(table)), SMALLEST_SCALE
-        )
+        size *= self.forest.predict(machine.geometry.straight_marks(table)).clip(SMALLEST_SCALE)
+        asked, at = np.unique(queries.typical(TYPICAL_COMPLETIONS), return_inverse=True)
+        unexplained = self._unexplained(Z[asked])[at].reshape(-1, TYPICAL_COMPLETIONS).mean(axis=1)
+        scale = np.sqrt(means @ size**2 * (unexplained + machine.geometry.ridge))
         mean = means @ answers
         spread = (answers - (means > 0).T @ mean) ** 2 + self._beyond(table, answers)
-        return Doubt(mean, np.sqrt(means @ scale**2), np.sqrt(means @ spread))
+        return Doubt(mean, scale, np.sqrt(means @ spread))
 
     def _beyond(self, table: pd.DataFrame, answers: np.ndarray) -> np.ndarray:
-        """The answer is held at a feature's edge, though its trend might have carried on."""
+        """The answer is held at a feature's edge, though it might have moved on.
+
+        It could move as fast as it does across the data, as a trend would. Or it could move as
+        far as it does over a like distance inward, as a level that wanders in time would.
+        """
         variance = np.zeros(len(table))
         for axis in self.machine.geometry.ramps.numeric:
             values = axis.values_in(table)
             edge = values.clip(axis.knots[0], axis.knots[-1])
             rows = np.flatnonzero(np.abs(values - edge) > 0)
-            if len(rows):
-                moved, slopes = table.iloc[rows].copy(), []
-                for share in (0.25, 0.75):  # of the way across the data
-                    inside = edge + share * (axis.knots[0] + axis.knots[-1] - 2 * edge)
-                    moved.isetitem(axis.feature, inside[rows])
-                    rise = answers[rows] - self.machine.predict(moved)[:, 0]
-                    slopes.append(rise / (edge - inside)[rows])
-                variance[rows] += np.square(slopes * (values - edge)[rows]).max(axis=0)
+            if not len(rows):
+                continue
+            across = axis.knots[0] + axis.knots[-1] - 2 * edge[rows]
+            past = np.abs((values - edge)[rows] / across)  # like the steps, as a share of that
+            moved, slopes = table.iloc[rows].copy(), []
+            for step in (0.25, 0.75, *np.outer([0.7, 1, 1.4], past).clip(1e-6, 0.75)):
+                moved.isetitem(axis.feature, edge[rows] + step * across)
+                slopes.append((answers[rows] - self.machine.predict(moved)[:, 0]) / step)
+            variance[rows] += np.square(slopes * past).max(axis=0)
         return variance
 
     def _unexplained(self, Z: np.ndarray, leave_out: np.ndarray | None = None) -> np.ndarray:

@@ -31,6 +31,12 @@ class Queries(NamedTuple):
     table: pd.DataFrame  # the completions
     means: sparse.csr_array  # queries × completions
 
+    def typical(self, count: int) -> np.ndarray:
+        """For each query, this many of its completions, at even steps of their shares."""
+        steps = (np.arange(count) + 0.5) / count + 1e-7  # rounding must not settle a tie
+        totals = np.arange(self.means.shape[0])[:, None] + steps
+        return self.means.indices[np.searchsorted(np.cumsum(self.means.data), totals)]
+
 
 def complete(
     table: pd.DataFrame, is_unseen: np.ndarray, training: pd.DataFrame, weight: np.ndarray
