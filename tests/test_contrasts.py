@@ -255,7 +255,20 @@ def test_the_displays_name_what_they_are_about():
         explainer.reasons(nested[:1])
     )
     assert "Empty" not in repr(explainer.difference(nested, nested))
-    zips = pd.DataFrame({"zip": [f"z{i % 40}" for i in range(80)]})
-    assert "50% of rows" in repr(
+    zips = pd.DataFrame({"zip": [f"z{i}" for i in range(80)]})
+    assert "75% of rows" in repr(
         explain(make_pipeline(OneHotEncoder(), Ridge()), zips, X["a"]).effect("zip")
     )
+
+
+def test_an_effect_skips_no_hour_of_the_day():
+    rng = np.random.default_rng(0)
+    counts = {"minute": 60, "hour": 24, "weekday": 7, "day": 28}
+    X = pd.DataFrame({name: rng.integers(count, size=3000) for name, count in counts.items()})
+    y = 100.0 * (X["hour"] == 8)
+    explainer = lk.Explainer(LGBMRegressor(verbose=-1).fit(X, y), X, y)
+    by_hour = explainer.effect("hour").values
+    np.testing.assert_allclose(by_hour - by_hour[0], 100 * (np.arange(24) == 8), atol=1)
+    assert len(explainer.effect("minute").values) == 60
+    assert len(explainer.effect(["hour", "weekday"]).values) == 24 * 7
+    assert len(explainer.effect(["hour", "day"]).values) == 10 * 10

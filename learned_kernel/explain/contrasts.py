@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 MAX_FEATURES, SAMPLE_ROWS, BLOCK_CELLS = 300, 20_000, 4_000_000
 FEWEST_STARTS, PATH_ROWS = 512, 24_000
 LINE_VALUES, PAIR_VALUES = 20, 10
+WHOLE_GRID = 3  # times as many values, to show all that there are
 SWAPPED_ROWS, PAIRED_FEATURES, SUPPORT_VALUES = 200, 30, 8
 
 
@@ -65,6 +66,14 @@ class Pool:
         """Rows at even steps of their weight, along this order."""
         cumulative = np.cumsum(self.weight[order]) / self.weight.sum()
         return order[np.searchsorted(cumulative, (np.arange(count) + 0.5) / count)]
+
+    def grids(self, positions: list[int], size: int) -> dict[int, Grid]:
+        """A feature of few values keeps them all, or a rush hour could fall between two."""
+        counts = self.rows.iloc[:, positions].nunique().to_numpy()
+        sizes = np.where(counts <= WHOLE_GRID * size, counts, size)
+        if sizes.prod() > WHOLE_GRID * size ** len(sizes):
+            sizes[:] = size
+        return {j: Grid.of(self.rows.iloc[:, j], n) for j, n in zip(positions, sizes, strict=True)}
 
     def position(self, feature: Any) -> int:
         names = list(self.rows.columns)
@@ -220,8 +229,7 @@ class Effect(Contrasts):
             raise ValueError(
                 f"An effect is of one feature or of two different ones, not {features}."
             )
-        size = LINE_VALUES if len(positions) == 1 else PAIR_VALUES
-        grids = {j: Grid.of(pool.rows.iloc[:, j], size) for j in positions}
+        grids = pool.grids(positions, LINE_VALUES if len(positions) == 1 else PAIR_VALUES)
         design, cells, shares = designs.local_effects(grids, pool.weight, pool.rows.shape[1])
         axes = [
             pd.Index(pool.rows.iloc[grid.examples[at], j].infer_objects())
@@ -275,7 +283,7 @@ class Effect(Contrasts):
         return effect_chart(self.values, self.std, self._note)
 
     def __repr__(self) -> str:
-        table = self.values.to_string(float_format=number, max_rows=30)
+        table = self.values.to_string(float_format=number, max_rows=WHOLE_GRID * LINE_VALUES + 1)
         return f"Effect on the {self.output}, from its mean{self._note}:\n{table}"
 
 
