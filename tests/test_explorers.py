@@ -268,14 +268,15 @@ def test_the_panel_of_networks_shows_the_heaviest_images():
     images = np.random.default_rng(0).uniform(size=(20, 64))
 
     def look(task, width, epoch, query):
-        return np.eye(10) * epoch / 9, -np.abs(np.arange(20) - width), 0.1
+        return np.eye(10) * epoch / 9, 0.5 - np.abs(np.arange(20) - width), 0.1
 
-    panel = NetworkExplorer(look, ["odd", "large"], images, images[::-1], epochs=9)
+    panel = NetworkExplorer(look, ["odd", "large"], images, images[::-1], 9, digits=np.arange(20))
     start = pixels(panel)
     panel.set(width=8, query=1)
     strip = panel.views["odd"][1].image.get_array()
     np.testing.assert_array_equal(strip[:, 1:9].ravel(), images[18])
     np.testing.assert_array_equal(strip[:, 11:19].ravel(), images[8])
+    assert panel.notes["odd"][0].get_text() == "“8” 50.0%"
     assert (pixels(panel) != start).any()
     panel.reset()
     np.testing.assert_array_equal(pixels(panel), start)

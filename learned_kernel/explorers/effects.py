@@ -1,4 +1,4 @@
-"""The panel that steps through a model's effects, all on one scale."""
+"""The panel that steps through a model's effects, on a shared scale and on their own."""
 
 from collections.abc import Iterator, Mapping
 
@@ -30,8 +30,8 @@ class EffectsExplorer(Panel):
     """
 
     caption = (
-        "Step through the features, which share one vertical scale. Which effects are large? "
-        "Which wiggles are smaller than the band around them?"
+        "Step through the features. On the left, which effects are large? On the right, which "
+        "bands hold zero all the way along?"
     )
 
     def __init__(
@@ -50,9 +50,12 @@ class EffectsExplorer(Panel):
 
 @as_plain_text
 def _page(name: str, effect: Effect, ylabel: str, reach: float) -> Frame:
-    figure, (ax,) = row_of_axes(1, 3.3)
-    draw_curve(ax, effect.values, effect.std, colour("learned"))
-    ax.set(xlabel=name, ylabel=ylabel, ylim=(-reach, reach))
+    figure, axes = row_of_axes(2, 3.3)
+    for ax, title in zip(axes, ("On the scale of all the features", "On its own"), strict=True):
+        draw_curve(ax, effect.values, effect.std, colour("learned"))
+        ax.set_xlabel(name)
+        ax.set_title(title, fontsize=11)
+    axes[0].set(ylabel=ylabel, ylim=(-reach, reach))
     ends = {"lowest": effect.values.idxmin(), "highest": effect.values.idxmax()}
     settings = [f"{end} at {brief(at)}: {effect.values[at]:+.3g}" for end, at in ends.items()]
     return figure._repr_png_(), readout(name, settings)

@@ -40,6 +40,8 @@ class NetworkExplorer(Panel):
         The last epoch.
     width : int, default=16
     query : int, default=0
+    digits : ndarray of shape (n,), optional
+        What each training image shows, to be written beside its weight.
 
     Examples
     --------
@@ -64,7 +66,9 @@ class NetworkExplorer(Panel):
         epochs: int,
         width: int = 16,
         query: int = 0,
+        digits: np.ndarray | None = None,
     ) -> None:
+        self.digits, self.notes = digits, {}
         self.look, self.images, self.queries, self.views = look, images, queries, {}
         figure = blank(1.9 * len(tasks))
         rows = figure.subplots(len(tasks), 2, squeeze=False, width_ratios=[1, 4])
@@ -75,11 +79,15 @@ class NetworkExplorer(Panel):
             left.set(xticks=range(10), yticks=range(10), ylabel="digit")
             left.tick_params(labelsize=8, length=0)
             voters = Tiles(right, (SIDE, (SIDE + 2) * (VOTERS + 1)), "Greys", Normalize(0, 1))
-            right.set_xticks((SIDE + 2) * np.arange(VOTERS + 1) + SIDE / 2 + 0.5)
-            right.set(xticklabels=["query", *(f"voter {i + 1}" for i in range(VOTERS))], yticks=[])
+            centres = (SIDE + 2) * np.arange(VOTERS + 1) + SIDE / 2 + 0.5
+            right.set_xticks(centres, ["query", *(f"voter {i + 1}" for i in range(VOTERS))])
+            right.set(yticks=[], ylim=(SIDE + 2, -0.5))
+            notes = [right.text(x, SIDE + 1.3, "", ha="center", size=9) for x in centres[1:]]
+            voters.moving += notes
             right.set_title(f"The network for “{task}”", fontsize=11, parse_math=False)
             right.spines[:].set_visible(False)
             self.views[task] = kernel, voters
+            self.notes[task] = notes
         self.canvas = Canvas(figure, [view for pair in self.views.values() for view in pair])
         controls = {
             "epoch": whole_slider("epoch", epochs, 0, epochs),
@@ -93,8 +101,11 @@ class NetworkExplorer(Panel):
         for task, (kernel, voters) in self.views.items():
             similarities, weights, error = self.look(task, width, epoch, query)
             kernel.image.set_data(similarities)
-            heaviest = self.images[np.argsort(-weights)[:VOTERS]]
-            shown = np.vstack([self.queries[query], heaviest]).reshape(-1, SIDE, SIDE)
+            heaviest = np.argsort(-weights)[:VOTERS]
+            for note, row in zip(self.notes[task], heaviest, strict=True):
+                digit = "" if self.digits is None else f"“{self.digits[row]}” "
+                note.set_text(f"{digit}{weights[row]:.1%}")
+            shown = np.vstack([self.queries[query], self.images[heaviest]]).reshape(-1, SIDE, SIDE)
             voters.image.set_data(np.hstack(list(np.pad(shown, [(0, 0), (0, 0), (1, 1)]))))
             settings.append(f"{task}: {error:.1%} wrong")
         yield self.canvas.png(), readout(f"Epoch {epoch}", settings)

@@ -146,6 +146,8 @@ def matrices(tables: Mapping[str, np.ndarray], rows: str, columns: str, label: s
     reach = max(np.quantile(np.abs(table), 0.98) for table in tables.values())
     for ax, (title, table) in zip(axes, tables.items(), strict=True):
         image = ax.imshow(table, cmap="RdBu_r", vmin=-reach, vmax=reach)
+        if max(table.shape) <= 10:
+            ax.set(xticks=range(table.shape[1]), yticks=range(table.shape[0]))
         ax.set_xlabel(columns)
         ax.set_title(title, fontsize=11)
     axes[0].set_ylabel(rows)
