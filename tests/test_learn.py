@@ -119,6 +119,7 @@ def test_pure_noise_predicts_about_the_mean():
 @pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e12, 0), (1, 1e9)])
 def test_labels_on_any_scale(scale, shift, few_steps):
     X, y, _ = problem()
+    y = y + shift - shift  # both fits see the same digits
     plain, moved = (
         lk.LearnedKernelRegressor().fit(X[:400], labels[:400]).predict(X[400:], return_std=True)
         for labels in (y, y * scale + shift)
