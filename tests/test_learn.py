@@ -308,6 +308,18 @@ def test_the_objectives_gradient_against_finite_differences_and_real_refits(mixe
         assert gradient @ step == pytest.approx(numeric, rel=0.01, abs=2e-9), name
 
 
+def test_a_tilted_links_gradient_against_finite_differences():
+    rng, base_rate = np.random.default_rng(0), np.array([0.01, 0.3, 0.69])
+    scores, d_logit = rng.normal(0.2, 0.5, (200, 3)), rng.normal(size=(200, 3))
+
+    def link(logs):
+        return Link(base_rate, base_rate * np.exp(logs[0]), np.exp(logs[1]), logs[2:])
+
+    at = rng.normal(0, 0.5, 5)
+    numeric = approx_fprime(at, lambda logs: np.sum(d_logit * link(logs).shift(scores)))
+    np.testing.assert_allclose(link(at).gradient(scores, d_logit), numeric, rtol=1e-4)
+
+
 def test_the_rough_factor_gives_the_dense_answer_and_pickles_small(few_steps, monkeypatch):
     data = lk.load_california().sample(1700)
     dense = lk.LearnedKernelRegressor().fit(data.X_train, data.y_train)

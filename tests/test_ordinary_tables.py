@@ -89,6 +89,16 @@ def test_rare_events_get_their_own_rates(rng):
         assert 0.5 < found[rows].mean() / rate[rows].mean() < 2
 
 
+@pytest.mark.parametrize("classes", [2, 4])
+def test_a_rare_class_is_expected_as_often_as_it_was_seen(rng, classes):
+    X = rng.normal(size=(23_000, 5))
+    y = np.digitize(X[:, 1] + rng.normal(size=len(X)) / 2, [-0.5, 0.5]) * (classes > 2)
+    y[rng.random(len(X)) < 1 / (1 + np.exp(5.2 - 1.5 * X[:, 0]))] = -1
+    model = fitted(X[:3000], y[:3000], family=lk.LearnedKernelClassifier)
+    seen = np.unique(y[:3000], return_counts=True)[1] / 3000
+    np.testing.assert_allclose(model.predict_proba(X[3000:]).mean(axis=0), seen, rtol=0.1)
+
+
 def test_three_wild_labels_are_not_explained_by_chance():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(500, 3))

@@ -16,7 +16,7 @@ from .objectives import ClassificationObjective
 from .optimizer import learn_rulers
 
 MAX_CLASSES = 200
-CALIBRATION_ROWS = 100_000  # at most, in equal parts for the classes
+CALIBRATION_ROWS, CALIBRATION_SCORES = 100_000, 2_000_000  # at most, in equal parts for the classes
 COMMONEST, FEWEST_KEPT = 8, 300  # rows of one class for each row of the others; and in all
 
 
@@ -25,7 +25,8 @@ class LearnedKernelClassifier(ClassifierMixin, LearnedKernel):
 
         sₖ(x) = Σᵢ wᵢ(x)·1[yᵢ = k],    pₖ ∝ p₀ₖ · (softplus(sₖ/τ) / softplus(p₀ₖ/τ))^γ
 
-    p₀ is the base rate. The rulers, τ and γ are learned together, on leave-one-out log loss.
+    p₀ is the base rate. The rulers, τ and γ are learned together, on leave-one-out log loss. Each
+    class's γ then differs above and below p₀, so that its probabilities add up to its count.
 
     Parameters
     ----------
@@ -89,7 +90,8 @@ class LearnedKernelClassifier(ClassifierMixin, LearnedKernel):
         if len(machine.rows.Z) < 2:
             return
         y, weight = machine.y, machine.weight * machine.weight.sum() / np.sum(machine.weight**2)
-        chance = y @ np.minimum(CALIBRATION_ROWS / y.shape[1] / np.maximum(y.sum(axis=0), 1), 1)
+        each = min(CALIBRATION_ROWS, CALIBRATION_SCORES / y.shape[1]) / y.shape[1]
+        chance = y @ np.minimum(each / np.maximum(y.sum(axis=0), 1), 1)
         rows = np.flatnonzero(np.random.default_rng(0).random(len(y)) < chance)
         scores = machine.left_out_answers(rows)
         self.link_ = self.link_.refitted(scores, y[rows], (weight / chance)[rows])

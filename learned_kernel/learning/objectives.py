@@ -106,14 +106,10 @@ class ClassificationObjective:
         group = Group(K + CONSTANT, noise / weight, size, y - self.base_rate)
         scores = y - group.misses
         d_logit = weight[:, None] * (y - link.probabilities(scores))
-        d_score = d_logit * link.slope(scores)
-        d_covariance, d_log_size, _ = group.back(-d_score)
-        at_base_rate = d_logit * link.slope(self.base_rate) * self.base_rate
-        d_own = {
-            "softness": at_base_rate.sum() - (d_score * scores).sum(),
-            "sharpness": (d_logit * link.shift(scores)).sum(),
-            "noise": _d_log_noise(d_covariance, noise, weight),
-        }
+        d_covariance, d_log_size, _ = group.back(-d_logit * link.slope(scores))
+        d_softness, d_sharpness = link.gradient(scores, d_logit)[:2]
+        d_noise = _d_log_noise(d_covariance, noise, weight)
+        d_own = {"softness": d_softness, "sharpness": d_sharpness, "noise": d_noise}
         return ObjectiveGradient(d_covariance, d_log_size, d_own)
 
 
