@@ -467,3 +467,13 @@ def test_points_that_another_column_makes_thousands_get_a_note(read):
         True,
     ]
     assert any("'count'" in note and "thousands" in note for note in table.attrs["notes"])
+
+
+@pytest.mark.parametrize("title", ["Sales, March\n", "Made on Monday, March 3, 2024\n\n"])
+@pytest.mark.parametrize("columns", [["note", "kind"], ["kind", "size"], ["note", "kind", "size"]])
+def test_commas_in_a_title_set_no_cells_apart(tmp_path, title, columns):
+    table = pd.DataFrame({"note": list("abcdefgh"), "kind": ["x", "y"] * 4, "size": range(8)})
+    header, rows = table[columns].to_csv(index=False).split("\n", 1)
+    for text in (f"{title}{header}\n{rows}", f"{', '.join(columns)}\n{rows}"):
+        (tmp_path / "table.csv").write_text(text)
+        assert_frame_equal(lk.read_table(tmp_path / "table.csv"), table[columns], check_dtype=False)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from .cells import MAX_CELLS, MISSING, MISSING_NUMBER, TEXT, matches, require_at_most
-from .layout import DIGITS, HEAD_ROWS
+from .cells import MAX_CELLS, TEXT, require_at_most
+from .layout import DIGITS, HEAD_ROWS, are_words, starts_with_names
 
 ROWS_AT_ONCE = 500  # as Python strings, which take ten times the memory
 
@@ -38,7 +38,18 @@ def split_cells(content: str) -> tuple[pd.DataFrame, str, pd.Series]:
     }
     grid = pd.DataFrame(columns)
     _refuse_joined_rows(lines, ends, separator, grid, widths)
+    first_lines = [lines[i] for i in [0, *ends[:-2][:HEAD_ROWS]]]
+    if titles := _title_rows(first_lines, separator, grid):
+        grid.iloc[:titles, 1:] = pd.NA
     return grid, separator, pd.Series(widths, range(1, len(widths) + 1))
+
+
+def _title_rows(lines: list[str], separator: str, grid: pd.DataFrame) -> int:
+    """How many rows are sentences, whose commas are followed by spaces and set no cells apart."""
+    is_tight = np.array([bool(re.search(rf"{re.escape(separator)}\S", line)) for line in lines])
+    count = int(is_tight.argmax())
+    is_table_below = count and is_tight[count:].mean() > 0.5 and starts_with_names(grid[count:])
+    return count if is_table_below else 0
 
 
 def _rows(lines: list[str], separator: str) -> tuple[pa.Array, list[int]]:
@@ -71,17 +82,12 @@ def _refuse_joined_rows(
     if not suspects:
         return
     body = grid[widths == usual].iloc[1:, :usual]
-    numeric = [j for j, column in body.items() if not _are_words(column).any()]
+    numeric = [j for j, column in body.items() if not are_words(column).any()]
     for row, (first, *later) in suspects.items():
         places = [j for j in numeric if re.fullmatch(DIGITS, first[j].strip())]
         below = [line[j].strip('"\n') for line in later for j in places]
-        if not below or not _are_words(pd.Series(below, dtype=TEXT)).all():
+        if not below or not are_words(pd.Series(below, dtype=TEXT)).all():
             raise ValueError(
                 f"A quote in row {row + 1} joins the rows below it into one cell. Remove the quote "
                 "or, if that cell does have several lines, save the file as xlsx."
             )
-
-
-def _are_words(cells: pd.Series) -> np.ndarray:
-    cells = cells.str.strip()
-    return ~(matches(cells, DIGITS) | matches(cells, MISSING) | matches(cells, MISSING_NUMBER))

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from .cells import MISSING, MISSING_NUMBER, matches
@@ -102,9 +103,26 @@ def _continues_header(upper: pd.Series, lower: pd.Series, body: pd.DataFrame) ->
         below = body[j][body[j] != ""]
         if j not in spanned and ((below == word).any() or matches(said[[j]], r"\W*\d.*").any()):
             return False
-        is_regular = below.nunique() <= len(below) / 2 or matches(below, DIGITS).all()
-        unlike_a_case += bool(j in spanned or is_regular or (said == word).sum() > 1)
+        unlike_a_case += bool(j in spanned or _is_regular(below) or (said == word).sum() > 1)
     return unlike_a_case > len(said) / 2
+
+
+def _is_regular(column: pd.Series) -> bool:
+    """Whether a new word would stand out in it."""
+    return column.nunique() <= len(column) / 2 or all(matches(column, DIGITS))
+
+
+def starts_with_names(grid: pd.DataFrame) -> bool:
+    """Whether the first row holds words that could not be a case's."""
+    top, below = grid.iloc[0].dropna(), grid.iloc[1:HEAD_ROWS]
+    regular = [j for j in top.index if _is_regular(below[j][below[j].fillna("") != ""])]
+    is_new = not any((below[j] == top[j]).any() for j in regular)
+    return len(below) > 1 and bool(regular) and is_new and all(are_words(top[regular]))
+
+
+def are_words(cells: pd.Series) -> np.ndarray:
+    cells = cells.str.strip()
+    return ~(matches(cells, DIGITS) | matches(cells, MISSING) | matches(cells, MISSING_NUMBER))
 
 
 def _without_footer(body: pd.DataFrame, first_column: int, notes: list[str]) -> pd.DataFrame:
