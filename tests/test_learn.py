@@ -255,8 +255,11 @@ def test_the_machine_is_kernel_ridge_in_its_own_geometry(few_steps):
     parts = zip(geometry.kernel.shares.items(), np.split(Z, 2, axis=1), strict=True)
     K = sum(share * shapes[name](z) for (name, share), z in parts) * np.outer(size, size) + 1e6
     noise = np.diag(model.ridge_ * size[:120] ** 2 * weight.mean() / weight)
-    expected = np.linalg.solve(K[:120, :120] + noise, K[:120, 120:]).T
-    np.testing.assert_allclose(model.weights(X[120:130]), expected, atol=1e-5)
+    expected = np.linalg.solve(K[:120, :120] + noise, K[:120]).T
+    shortfall = weight @ (np.eye(120) - expected[:120]) / (weight @ size[:120] ** 2)
+    expected += np.outer(size**2, shortfall)
+    np.testing.assert_allclose(model.weights(X[:130]), expected, atol=1e-5)
+    assert weight @ model.predict(X[:120]) == pytest.approx(weight @ y[:120])
 
 
 @pytest.mark.parametrize("classes", [0, 3])
@@ -401,10 +404,11 @@ def test_the_left_out_answers_against_real_refits(few_steps):
         .fit(X, X[:, 0] + rng.normal(size=60), rng.uniform(0.5, 2, 60))
         .machine_
     )
-    refits = [
-        Machine(
+    refits = []
+    for rest in ~np.eye(60, dtype=bool):
+        refit = Machine(
             machine.geometry, machine.table[rest], machine.y[rest], machine.weight[rest]
-        ).predict(machine.table[~rest])[0]
-        for rest in ~np.eye(60, dtype=bool)
-    ]
+        )
+        refit.shortfall = machine.shortfall
+        refits.append(refit.predict(machine.table[~rest])[0])
     np.testing.assert_allclose(machine.left_out_answers(np.arange(len(refits))), refits, atol=1e-8)

@@ -43,13 +43,18 @@ def test_a_vote_is_a_blend_of_kernel_ridge_on_each_cells_voters(model):
     row_of_site, expected = np.argsort(fitted.site), np.zeros((12, 3000))
     placed = fitted.solution.cells.place(fitted.geometry.kernel.as_one_space(Z[3000:]))
     assert sum(len(part.rows) for part in placed.values()) > 12
-    for cell, (asking, shares) in placed.items():
-        near = fitted.solution.cell_voters[cell]
+    homes = fitted.solution.cells.place(fitted.geometry.kernel.as_one_space(Z[:3000]), blend=False)
+    shortfall = np.ones(3000)  # the labels' total, less that of each row's own cell's answer
+    for cell, near in enumerate(fitted.solution.cell_voters):
         near = (model._copies @ np.arange(3000))[row_of_site[near]].astype(int)
         assert len(set(near)) == 400
         A = K[np.ix_(near, near)] + np.diag(model.ridge_ * size[near] ** 2)
-        solved = np.linalg.solve(A, K[np.ix_(near, 3000 + asking)])
-        expected[np.ix_(asking, near)] += (solved * shares).T
+        shortfall[near] -= np.linalg.solve(A, K[np.ix_(near, homes[cell].rows)]).sum(axis=1)
+        if cell in placed:
+            asking, shares = placed[cell]
+            solved = np.linalg.solve(A, K[np.ix_(near, 3000 + asking)])
+            expected[np.ix_(asking, near)] += (solved * shares).T
+    expected += np.outer(size[3000:] ** 2, shortfall / np.sum(size[:3000] ** 2))
     vote = lk.Explainer(model, X[TRAIN], Y[TRAIN])(queries)
     np.testing.assert_allclose(vote.weights, expected, atol=1e-5)
 

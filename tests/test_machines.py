@@ -205,7 +205,10 @@ def test_long_work_shows_progress_and_stops_on_ctrl_c(monkeypatch, model, bar):
     )
     with subprocess.Popen([sys.executable, "-c", code], stderr=subprocess.PIPE) as child:
         try:
-            assert bar in child.stderr.read(40)
+            shown = b""
+            while bar not in shown:  # on a slow machine, earlier work has a bar too
+                shown += (more := child.stderr.read(40))
+                assert more, shown
             child.send_signal(signal.SIGINT)
             assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]
         finally:

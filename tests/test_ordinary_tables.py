@@ -277,7 +277,25 @@ def test_rare_amounts_among_zeros_beat_a_constant_and_keep_their_total(rows, rar
     y = (rng.random(len(X)) < chance) * rng.lognormal(7, 0.5, len(X))
     answers, truth = fitted(X[:rows], y[:rows]).predict(X), chance * np.exp(7.125)
     assert rmse(truth[rows:], answers[rows:]) < truth.std()
-    assert 0.85 < answers[:rows].mean() / y[:rows].mean() < 1.1
+    assert answers[:rows].mean() == pytest.approx(y[:rows].mean(), rel=0.03)
+
+
+def test_a_few_large_accounts_keep_the_total_of_losses(rng):
+    X = pd.DataFrame({"risk": rng.normal(size=3000), "is large": rng.random(3000) < 0.03})
+    X["balance"] = rng.lognormal(9, 0.8, 3000) * np.where(X["is large"], 20, 1)
+    y = (rng.random(3000) < 1 / (1 + np.exp(3 - X["risk"]))) * X["balance"] * rng.random(3000)
+    assert fitted(X, y).predict(X).sum() == pytest.approx(y.sum(), rel=0.02)
+
+
+def test_an_interval_reaches_a_likely_floor_and_stops_at_a_ceiling(rng):
+    X = rng.random((6000, 2))
+    is_repaid = rng.random(6000) < 0.8 - 0.6 * X[:, 0]
+    y = np.where(is_repaid, 0, rng.normal(0.4 + 0.6 * X[:, 1], 0.3).clip(0, 1))
+    model, X, y = fitted(X[:2000], y[:2000]), X[2000:], y[2000:]
+    riskiest = X.min(axis=1) > 0.65
+    assert covered(model, X[riskiest], y[riskiest], 0.9) > 0.88
+    assert model.predict_interval(X, 0.99).max() < 1.01
+    assert np.diff(model.predict_interval(X, 0.5)).mean() < 0.8
 
 
 def test_large_claims_among_zeros_are_not_wild(rng):

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse, stats
 from scipy.linalg import solve_triangular
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.isotonic import isotonic_regression
 
 from .._support.progress import with_progress
 from .._support.threads import slices
@@ -16,13 +17,31 @@ from .unseen import Queries
 
 NEIGHBOURS, CALIBRATION_ROWS, LEAF_ROWS = 100, 5000, 25
 SMALLEST_SCALE = 1e-3  # of the usual miss
-TYPICAL_COMPLETIONS = 3
+TYPICAL_COMPLETIONS, SHARED_ROWS = 3, 20
 
 
 class Doubt(NamedTuple):
     mean: np.ndarray
     scale: np.ndarray  # of the misses on rows like the training rows
     unknown: np.ndarray  # a standard deviation, for what the training rows never showed
+
+
+class Ends:
+    """A least or greatest label that many rows share, such as no claim, or a rate of 100%."""
+
+    def __init__(self, y: np.ndarray, rows: np.ndarray, left_out: np.ndarray) -> None:
+        ends, order = np.array([y.min(), y.max()]), np.argsort(left_out)
+        is_shared = (y[:, None] == ends).sum(axis=0) >= SHARED_ROWS
+        self.labels, self.answers = np.where(is_shared, ends, [-np.inf, np.inf]), left_out[order]
+        self.chances = [
+            isotonic_regression(1.0 * (y[rows[order]] == label), increasing=is_greatest)
+            for label, is_greatest in zip(self.labels, (False, True), strict=True)
+        ]
+
+    def taken_in(self, bounds: np.ndarray, answers: np.ndarray, tail: float) -> np.ndarray:
+        """The bounds stop at such a label, and reach it wherever it is likelier than their tail."""
+        chances = np.transpose([np.interp(answers, self.answers, each) for each in self.chances])
+        return np.where(chances > tail, self.labels, bounds.clip(*self.labels))
 
 
 class Intervals:
@@ -34,6 +53,7 @@ class Intervals:
         left_out, deviation = machine.left_out(
             rows, self._unexplained(machine.rows.Z[sites], sites), machine.solution.alpha
         )
+        self.ends = Ends(y[:, 0], rows, left_out[:, 0])
         misses = (machine.y[rows] - left_out)[:, 0] / deviation
         self.amplitude = np.average(misses**2, weights=machine.weight[rows])
         self.mean_square = np.mean((misses * deviation) ** 2)
@@ -57,7 +77,7 @@ class Intervals:
             doubt.scale, [-_upper(-self.scores[::-1], tail), _upper(self.scores, tail)]
         )
         wider = np.hypot(usual, stats.norm.isf(tail) * doubt.unknown[:, None]) - np.abs(usual)
-        bounds = doubt.mean[:, None] + usual + wider * [-1, 1]
+        bounds = self.ends.taken_in(doubt.mean[:, None] + usual, doubt.mean, tail) + wider * [-1, 1]
         return bounds.clip(*self.limits)
 
     def std_of_sums(self, queries: Queries, mix: sparse.csr_array) -> np.ndarray:
@@ -77,7 +97,7 @@ class Intervals:
     def doubt(self, queries: Queries) -> Doubt:
         machine, (table, means) = self.machine, queries
         Z, size = machine.locate(table)
-        answers = machine.solution.predict(machine.rows, Z, size)[:, 0]
+        answers = machine.predict_at(Z, size)[:, 0]
         size *= self.forest.predict(machine.geometry.straight_marks(table)).clip(SMALLEST_SCALE)
         asked, at = np.unique(queries.typical(TYPICAL_COMPLETIONS), return_inverse=True)
         unexplained = self._unexplained(Z[asked])[at].reshape(-1, TYPICAL_COMPLETIONS).mean(axis=1)

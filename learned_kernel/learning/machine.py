@@ -21,13 +21,17 @@ EMBEDDED_ROWS = 8192  # at a time, which keeps the work in the cache
 
 
 class Machine:
-    """ŷ(x) = b + σ(x)·κ(x, ·)ᵀα, where (K + λS⁻¹)α = (y − b)/σ and b is not penalized.
+    """ŷ(x) = b + σ(x)·κ(x, ·)ᵀα + σ(x)²·c, where (K + λS⁻¹)α = (y − b)/σ and b is not penalized.
+
+    The solve shrinks the noisiest labels most. For amounts those are the largest, so its answers
+    would fall short of the labels' total. c shares that shortfall out.
 
     `y` is rows × outputs, and S holds the rows' weights. Rows with equal features share a site,
     with their mean label and their total weight. That changes no answer, and shrinks the system.
     """
 
     intervals: Any = None  # a regressor keeps them here, once they have been asked for
+    shortfall = 0.0  # c
 
     def __init__(
         self, geometry: Geometry, table: pd.DataFrame, y: np.ndarray, weight: np.ndarray
@@ -41,6 +45,18 @@ class Machine:
             geometry.noise *= factor
             self.rows.ridges *= factor
         self.solution = (Exact if is_exact else Local).solve(self.rows, self.pooling @ y)
+        if y.shape[1] == 1:  # a classifier's link sees to its totals
+            self.shortfall = self._shared_out(self.rows.size @ self.solution.alpha).item()
+
+    def _shared_out(self, misses: np.ndarray) -> np.ndarray:
+        return misses / np.sum(self.rows.size**2 / self.rows.ridges)
+
+    @cached_property
+    def shortfall_weights(self) -> np.ndarray:
+        """c is a vote too."""
+        if isinstance(self.solution, Local):
+            return self._shared_out(np.asarray(self.solution.miss_weights))
+        return self._shared_out(self.rows.miss_weights())
 
     @cached_property
     def pooling(self) -> sparse.csr_array:
@@ -54,7 +70,7 @@ class Machine:
 
     def __getstate__(self) -> dict[str, Any]:
         """These are large, and are made again when they are next needed."""
-        remade = ("pooling", "rows", "intervals")
+        remade = ("pooling", "rows", "intervals", "shortfall_weights")
         return {name: value for name, value in vars(self).items() if name not in remade}
 
     def locate(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
@@ -71,12 +87,19 @@ class Machine:
         return Z, size
 
     def predict(self, table: pd.DataFrame) -> np.ndarray:
-        return self.solution.predict(self.rows, *self.locate(table))
+        return self.predict_at(*self.locate(table))
+
+    def predict_at(self, Z: np.ndarray, size: np.ndarray) -> np.ndarray:
+        return self.solution.predict(self.rows, Z, size) + size[:, None] ** 2 * self.shortfall
 
     def weights(self, table: pd.DataFrame, mix: sparse.csr_array) -> np.ndarray:
         advice = "Pass fewer queries at a time."
         checks.require_memory("The vote", mix.shape[0], len(self.y), advice, 8)
-        return self.solution.weights(self.rows, *self.locate(table), mix) @ self.pooling
+        Z, size = self.locate(table)
+        weights = self.solution.weights(self.rows, Z, size, mix)
+        if self.shortfall:
+            weights += np.outer(mix @ size**2, self.shortfall_weights)
+        return weights @ self.pooling
 
     def variance(self, table: pd.DataFrame, mix: sparse.csr_array) -> np.ndarray:
         """Of the sums `mix @ f(table)`, at unit amplitude."""
@@ -89,7 +112,7 @@ class Machine:
 
         `unexplained` is the variance that the other sites leave at the row's own. A whole site that
         is left out is missed by σα times that and its ridge. The site's other rows then pull that
-        answer toward their own mean label.
+        answer toward their own mean label. c rests on all the rows, and is kept as it is.
         """
         site, own, ridge = self.site[rows], self.weight[rows], self.geometry.ridge
         ridges, size, site_mean = (
@@ -101,7 +124,8 @@ class Machine:
         others = np.maximum(ridge / ridges - own, 0)
         gain = unexplained / (unexplained * others + ridge)
         pull = (gain * others)[:, None] * miss + (gain * own)[:, None] * (site_mean - self.y[rows])
-        return site_mean - miss + pull, size * np.sqrt(gain * ridge + ridge)
+        answers = site_mean - miss + pull + size[:, None] ** 2 * self.shortfall
+        return answers, size * np.sqrt(gain * ridge + ridge)
 
     def left_out_answers(self, rows: np.ndarray) -> np.ndarray:
         """Where the exact solve has no dense factor to give them, they are the local solves'."""

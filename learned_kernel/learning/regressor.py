@@ -23,9 +23,10 @@ KERNELS = ("auto", "laplace", "gaussian")
 class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
     """Learn where along each feature the labels change, then solve kernel ridge.
 
-        ŷ(x) = b + σ(x) Σᵢ αᵢ κ(g(x), g(xᵢ))
+        ŷ(x) = b + σ(x) Σᵢ αᵢ κ(g(x), g(xᵢ)) + σ(x)² c
 
-    g holds a learned ruler for each feature, and σ is the local size of the labels.
+    g holds a learned ruler for each feature, and σ is the local size of the labels. c makes the
+    answers on the training rows add up to their labels.
 
     Parameters
     ----------
@@ -65,7 +66,8 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
         return finite("y", y, 1)[:, None]
 
     def _trust(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        trust, taught = tame(table, y[:, 0], room=1 / 4 if self.kernel == "auto" else WILD)
+        centred = y[:, 0] - np.quantile(y, 0.5, method="lower")  # a far origin would cost digits
+        trust, taught = tame(table, centred, room=1 / 4 if self.kernel == "auto" else WILD)
         return trust, taught[:, None]
 
     def _learn(self, features: Features, X: np.ndarray, y: np.ndarray, seed: int) -> Geometry:
@@ -101,7 +103,8 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
         """Bounds that a new label falls between with this chance.
 
         Each tail misses its own share, so skewed labels get a lopsided interval. If all the
-        training labels have one sign, the bounds keep it.
+        training labels have one sign, the bounds keep it. They stop at a least or greatest label
+        that many rows share, such as zero claims, and reach it where it is likely.
 
         Parameters
         ----------

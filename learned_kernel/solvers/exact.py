@@ -47,6 +47,13 @@ class Rows:
             return None
         return system.inverse_diagonal(start) - (shares * self.size)[start:] ** 2 / shares.sum()
 
+    def miss_weights(self, start: int = 0) -> np.ndarray:
+        """The weights on the labels that give Σ σα from this row on. A row is missed by σΛα."""
+        system, shares = self.posterior.system, np.asarray(self.posterior.shares)
+        weights = system.solve((self.size * (np.arange(len(shares)) >= start))[:, None])[:, 0]
+        weights /= self.size
+        return weights - weights.sum() * shares / shares.sum()
+
 
 @dataclass
 class Exact:

@@ -32,6 +32,7 @@ class Local:
     solves: list[Exact]
     alpha: np.ndarray  # each row's, in its own cell's solve
     precision: np.ndarray | None = None  # likewise, as `Rows.left_out_precision` gives it
+    miss_weights: np.ndarray | None = None  # the sum of every cell's, for its own rows
 
     @classmethod
     def solve(cls, rows: Rows, y: np.ndarray, count: int | None = None) -> Self:
@@ -43,10 +44,12 @@ class Local:
         jobs = ((rows.take(v), y[v], len(own)) for v, own in zip(voters, members, strict=True))
         solved = _each_cell(_solve_cell, jobs, len(voters), f"Solving on {len(y):,} rows")
         solves, alpha, precision = [], np.empty_like(y), np.empty(len(y))
-        for own, (solve, own_precision) in zip(members, solved, strict=True):
+        miss_weights = np.zeros(len(y))
+        for own, near, (solve, own_precision, misses) in zip(members, voters, solved, strict=True):
             solves.append(solve)
             alpha[own], precision[own] = solve.alpha[-len(own) :], own_precision
-        return cls(cells, voters, solves, alpha, precision)
+            miss_weights[near] += misses
+        return cls(cells, voters, solves, alpha, precision, miss_weights)
 
     def predict(self, rows: Rows, Z: np.ndarray, size: np.ndarray) -> np.ndarray:
         answers, asked = np.zeros((len(Z), self.alpha.shape[1])), self._place(rows, Z)
@@ -105,9 +108,10 @@ class Local:
         return zip(sums, voters, _each_cell(method, jobs, len(asked), "Voting"), strict=True)
 
 
-def _solve_cell(rows: Rows, y: np.ndarray, own: int) -> tuple[Exact, Any]:
-    """Also gives the leave-one-out precision of its last rows, which are the cell's own."""
-    return Exact.solve(rows, y), rows.left_out_precision(len(y) - own)
+def _solve_cell(rows: Rows, y: np.ndarray, own: int) -> tuple[Exact, Any, np.ndarray]:
+    """Also gives what needs the factor, for its last rows, which are the cell's own."""
+    start = len(y) - own
+    return Exact.solve(rows, y), rows.left_out_precision(start), rows.miss_weights(start)
 
 
 def best_ridge_factor(rows: Rows, y: np.ndarray) -> float:
@@ -120,7 +124,7 @@ def best_ridge_factor(rows: Rows, y: np.ndarray) -> float:
         found = []
         for factor in RIDGE_FACTORS:
             trial = replace(rows.take(near), ridges=factor * rows.ridges[near])
-            solve, precision = _solve_cell(trial, y[near], CELL_ROWS)
+            solve, precision, _ = _solve_cell(trial, y[near], CELL_ROWS)
             misses = (trial.size * solve.alpha[:, 0])[-CELL_ROWS:] / precision
             found.append(np.sum(misses**2 / rows.ridges[near[-CELL_ROWS:]]))
         return found
