@@ -26,12 +26,15 @@ class Rows:
     def take(self, some: np.ndarray) -> Self:
         return replace(self, Z=self.Z[some], ridges=self.ridges[some], size=self.size[some])
 
-    def solve(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def solve(self, y: np.ndarray, start: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """α and the intercept. The factor is kept, for the votes."""
         system = factorize(self.Z, self.kernel, self.ridges)
-        alpha, intercept, shares = solve_with_intercept(system, y, self.size)
+        # A row is missed by σΛα. By symmetry, the α for labels σ² gives the weights of Σ σα.
+        labels = np.column_stack([y, self.size**2 * (np.arange(len(y)) >= start)])
+        alpha, intercept, shares = solve_with_intercept(system, labels, self.size)
+        self._miss_alpha = alpha[:, -1]
         self._posterior = Posterior(system, self.Z, self.kernel, self.size, shares)
-        return alpha, intercept
+        return alpha[:, :-1].copy(), intercept[:-1]
 
     @property
     def posterior(self) -> Posterior:
@@ -47,12 +50,10 @@ class Rows:
             return None
         return system.inverse_diagonal(start) - (shares * self.size)[start:] ** 2 / shares.sum()
 
-    def miss_weights(self, start: int = 0) -> np.ndarray:
-        """The weights on the labels that give Σ σα from this row on. A row is missed by σΛα."""
-        system, shares = self.posterior.system, np.asarray(self.posterior.shares)
-        weights = system.solve((self.size * (np.arange(len(shares)) >= start))[:, None])[:, 0]
-        weights /= self.size
-        return weights - weights.sum() * shares / shares.sum()
+    def miss_weights(self) -> np.ndarray:
+        """The weights on the labels that give Σ σα from the last solve's `start` on."""
+        size = self.posterior.size  # which solves, if that is still to do
+        return self._miss_alpha / size
 
 
 @dataclass
@@ -63,8 +64,8 @@ class Exact:
     intercept: np.ndarray
 
     @classmethod
-    def solve(cls, rows: Rows, y: np.ndarray) -> Self:
-        return cls(*rows.solve(y))
+    def solve(cls, rows: Rows, y: np.ndarray, start: int = 0) -> Self:
+        return cls(*rows.solve(y, start))
 
     def predict(self, rows: Rows, Z: np.ndarray, size: np.ndarray) -> np.ndarray:
         return self.intercept + size[:, None] * cross_product(Z, rows.Z, rows.kernel, self.alpha)

@@ -111,7 +111,7 @@ class Local:
 def _solve_cell(rows: Rows, y: np.ndarray, own: int) -> tuple[Exact, Any, np.ndarray]:
     """Also gives what needs the factor, for its last rows, which are the cell's own."""
     start = len(y) - own
-    return Exact.solve(rows, y), rows.left_out_precision(start), rows.miss_weights(start)
+    return Exact.solve(rows, y, start), rows.left_out_precision(start), rows.miss_weights()
 
 
 def best_ridge_factor(rows: Rows, y: np.ndarray) -> float:
