@@ -10,6 +10,7 @@ from .geometry import Parameters
 
 STRAIGHT_BELOW = -30  # here the log of a softplus is its argument, and the softplus would underflow
 COUNT_PENALTY = 5  # on a chi-squared between each class's expected and observed counts
+TILT_PENALTY = 100  # the kernel was fitted to the same events, so a few must not tilt the link
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Link:
         Unlike an intercept, a tilt needs a penalty to make the expected counts right.
         """
         observed, weight = weight @ y, weight[:, None]
+        penalty = np.array([1, 1, *[TILT_PENALTY] * y.shape[1]])
 
         def changed(logs: np.ndarray) -> "Link":
             softness, sharpness = self.softness * np.exp(logs[0]), self.sharpness * np.exp(logs[1])
@@ -82,8 +84,8 @@ class Link:
             excess = (weight * p).sum(axis=0) - observed
             cost = COUNT_PENALTY * excess / np.maximum(observed, 1)
             d_logit = weight * (p - y + 2 * p * (cost - (p @ cost)[:, None]))
-            total = logs @ logs - np.sum(weight * y * log_p) + cost @ excess
-            return total, 2 * logs + link.gradient(scores, d_logit)
+            total = penalty @ logs**2 - np.sum(weight * y * log_p) + cost @ excess
+            return total, 2 * penalty * logs + link.gradient(scores, d_logit)
 
-        bounds = [(-2, 2)] * 2 + [(-1, 1)] * y.shape[1]
+        bounds = [(-2, 2)] * len(penalty)
         return changed(minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-6).x)
