@@ -159,7 +159,7 @@ def served(folder: Path) -> Iterator[str]:
 
 
 def find_chromium() -> str:
-    for name in ("chromium", "chromium-browser", "google-chrome"):
+    for name in ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"):
         if path := shutil.which(name):
             return path
     raise RuntimeError("Put Chromium on PATH, for example with `apt-get install chromium`.")

@@ -68,23 +68,23 @@ def as_cells(column: pd.Series) -> pd.Series:
     return column.astype(object).where(column.notna(), None).map(as_cell).astype(TEXT)
 
 
-def matches(values: pd.Series, pattern: str) -> np.ndarray:
+def matches(values: pd.Series | np.ndarray, pattern: str) -> np.ndarray:
     if len(values) <= FEW_CELLS:
         fits = re.compile(pattern, re.ASCII).fullmatch
-        return np.array([fits(value) is not None for value in values.to_numpy(object)], bool)
+        return np.array([fits(value) is not None for value in np.asarray(values, object)], bool)
     found = pc.match_substring_regex(pa.array(values, pa.large_string()), f"^(?:{pattern})$")
     return np.array(found, dtype=bool)
 
 
 def bytes_of(values: pd.Series | pa.Array) -> bytes:
     """The texts end to end, and perhaps more. One look at them can spare a pass over each."""
-    texts = pa.array(values) if isinstance(values, pd.Series) else values
+    texts = pa.array(values.array) if isinstance(values, pd.Series) else values
     chunks = getattr(texts, "chunks", [texts])
     return b"".join(chunk.buffers()[2] or b"" for chunk in chunks)
 
 
 def stripped(cells: pd.Series) -> pd.Series:
-    cells = cells.fillna("")
+    cells = cells.fillna("") if cells.hasnans else cells
     # As signed bytes, those of every kind of space come before "!".
     may_have_spaces = np.frombuffer(bytes_of(cells), np.int8).min(initial=127) < ord("!")
     return cells.str.strip() if may_have_spaces else cells
@@ -92,7 +92,7 @@ def stripped(cells: pd.Series) -> pd.Series:
 
 def plain_numbers(values: pd.Series) -> np.ndarray:
     """The values that end in a digit, if Arrow can convert them all. The rest are NaN."""
-    texts = pa.array(values, pa.large_string())
+    texts = pa.array(values.array, pa.large_string())
     is_tried = pc.ascii_is_decimal(pc.utf8_slice_codeunits(texts, -1))
     numbers = np.full(len(values), np.nan)
     with suppress(pa.ArrowInvalid):
@@ -108,9 +108,9 @@ class Column:
     def __init__(self, cells: pd.Series) -> None:
         self.cells = cells
         self.name = cells.name
-        self.codes, distinct = pd.factorize(cells)
+        self.codes, distinct = pd.factorize(cells.array)
         self.counts = np.bincount(self.codes)
-        self.written = pd.Series(distinct, dtype=TEXT)
+        self.written = pd.Series(distinct, copy=False)
         self.plain = self.written
         if not pc.all(pc.ascii_is_printable(pa.array(self.written)), min_count=0).as_py():
             self.written = self.written.str.normalize("NFC")
@@ -119,6 +119,7 @@ class Column:
             plain = self.plain.astype(object)  # as Arrow cannot call a function for each match
             plain = plain.str.replace(r"[^\D0-9]", lambda digit: str(int(digit[0])), regex=True)
             self.plain = plain.astype(TEXT)
+        self._first = self.plain.array[:20].to_numpy(object)
         self.units: set[str] = set()
         self._find_numbers(self.plain)
         self.is_word = ~self.fits["."]
@@ -128,7 +129,7 @@ class Column:
         if has_digits and not self.all_are(self.fits["."] | self.fits[","]):
             self._strip_units()
         self.numeric = self.fits["."] | self.fits[","]
-        self._numbers: dict[str, pd.Series] = {}
+        self._numbers: dict[str, np.ndarray] = {}
 
     def _find_numbers(self, bare: pd.Series) -> None:
         """Which values are numbers under each decimal mark. Patterns judge what Arrow has not."""
@@ -136,7 +137,7 @@ class Column:
         self._converted = plain_numbers(bare)
         is_plain = ~np.isnan(self._converted)
         # Where decimals have commas, a point has three digits after it, and perhaps a power.
-        texts = pa.array(bare, pa.large_string())
+        texts = pa.array(bare.array, pa.large_string())
         point_at = np.asarray(pc.find_substring(texts, "."))
         after_point = np.asarray(pc.binary_length(texts)) - point_at - 1
         has_power = b"e" in bytes_of(bare).lower()
@@ -170,13 +171,13 @@ class Column:
 
     def all_match(self, pattern: str) -> bool:
         """The first few values spare most columns the search."""
-        first = matches(self.plain.iloc[:20], pattern) | self.absent[:20]
+        first = matches(self._first, pattern) | self.absent[: len(self._first)]
         return bool(first.all()) and self.all_are(matches(self.plain, pattern))
 
     def mostly(self, which: np.ndarray) -> bool:
         return 0 < self.counts[which].sum() >= self.counts[~self.absent].sum() / 2
 
-    def numbers(self, point: str) -> pd.Series:
+    def numbers(self, point: str) -> np.ndarray:
         """The values that are numbers under this decimal mark. The others are missing."""
         if point not in self._numbers:
             numbers = self._converted.copy() if point == "." else np.full(len(self.bare), np.nan)
@@ -184,7 +185,7 @@ class Column:
                 needless = r"^\+|[ '’,]" if point == "." else r"^\+|[ '’.]"
                 digits = self.bare[rest].str.replace(needless, "", regex=True).str.replace(",", ".")
                 numbers[rest] = digits.astype("float64[pyarrow]").astype(float)
-            self._numbers[point] = pd.Series(numbers)
+            self._numbers[point] = numbers
         return self._numbers[point]
 
     def fail(self, which: np.ndarray, problem: str, fix: str | None = None) -> NoReturn:
@@ -196,8 +197,10 @@ class Column:
             f"Column {self.name!r} has {self.cells[row]!r} in row {row}, {problem}. {fix}"
         )
 
-    def spread(self, values: pd.Series) -> pd.Series:
-        return pd.Series(values.array.take(self.codes), self.cells.index, values.dtype, copy=False)
+    def spread(self, values: pd.Series | np.ndarray) -> pd.Series:
+        """From one value for each distinct cell to one for each row."""
+        taken = getattr(values, "array", values).take(self.codes)
+        return pd.Series(taken, self.cells.index, values.dtype, copy=False)
 
     def as_text(self) -> pd.Series:
         other_codes = matches(self.plain, "[A-Z]{2}") & ~matches(self.plain, "NA|NO|OK")

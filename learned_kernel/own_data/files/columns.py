@@ -51,7 +51,7 @@ def read_columns(
         "empty": lambda column: pd.Series(np.nan, table.index),
     }
     read = {name: readers.get(kinds[name], Column.as_text)(columns[name]) for name in columns}
-    typed = pd.DataFrame(dict(table.items()) | read)
+    typed = pd.DataFrame(dict(table.items()) | read, copy=False)
     notes = [f"{name!r} {NOTES[kind]}" for name, kind in kinds.items() if kind in NOTES]
     with_units = [column for column in of_kind("number") if column.units]
     notes += [f"{c.name!r} is read as numbers, without its {min(c.units)!r}." for c in with_units]

@@ -12,17 +12,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..._support.threads import in_parallel
 from .cells import MAX_CELLS, TEXT, bytes_of, require_at_most
 from .layout import DIGITS, HEAD_ROWS, are_words, starts_with_names
 
+OTHER_SEPARATORS = ";\t|"
 ROWS_AT_ONCE = 500  # as Python strings, which take ten times the memory
 
 
 def split_cells(content: str) -> tuple[pd.DataFrame, str, pd.Series]:
     """The cells, the separator, and how many cells each row has."""
     head = "".join(islice(io.StringIO(content[:1_000_000].lstrip("\n")), HEAD_ROWS))
-    dialect = clevercsv.Sniffer().sniff(head.replace("'", "").replace("\\", ""), delimiters=",;\t|")
-    separator = (dialect and dialect.delimiter) or ","
+    separator = _separator(head)
     require_at_most(content.count(separator), 2 * MAX_CELLS, "separators")
     texts = pa.array([content.rstrip("\n"), ""], pa.large_string())
     lines = pc.split_pattern(texts, "\n").values
@@ -33,16 +34,25 @@ def split_cells(content: str) -> tuple[pd.DataFrame, str, pd.Series]:
     if widths.max() < 2 and " " in head.partition("\n")[0] and len(spaced) >= head.count("\n") / 2:
         raise ValueError("The columns are set apart by spaces. Save the file with commas or tabs.")
     require_at_most(widths.max() * len(widths), MAX_CELLS, "cells")
-    columns = {
-        j: pd.array(cells.take(pa.array(starts + j, mask=widths <= j)), dtype=TEXT)
-        for j in range(widths.max())
-    }
-    grid = pd.DataFrame(columns)
+
+    def column(j: int) -> pd.api.extensions.ExtensionArray:
+        return pd.array(cells.take(pa.array(starts + j, mask=widths <= j)), dtype=TEXT)
+
+    grid = pd.DataFrame(dict(enumerate(in_parallel(column, range(widths.max())))), copy=False)
     _refuse_joined_rows(lines, ends, separator, grid, widths)
     first_lines = lines.take([0, *ends[:-1][:HEAD_ROWS]]).to_pylist()
     if titles := _title_rows(first_lines, separator, grid):
         grid.iloc[:titles, 1:] = pd.NA
     return grid, separator, pd.Series(widths, range(1, len(widths) + 1))
+
+
+def _separator(head: str) -> str:
+    """The comma, unless another is there and fits better."""
+    if not any(other in head for other in OTHER_SEPARATORS):
+        return ","
+    sample = head.replace("'", "").replace("\\", "")
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=f",{OTHER_SEPARATORS}")
+    return (dialect and dialect.delimiter) or ","
 
 
 def _title_rows(lines: list[str], separator: str, grid: pd.DataFrame) -> int:

@@ -47,15 +47,15 @@ def find_table(
         grid.iloc[0] = ["", *grid.iloc[0, :-1]]
 
     # The header is the first row that names every well-filled column, bar a leading index.
-    head = (grid.iloc[:HEAD_ROWS] != "").astype(bool)
-    wide = head[head.sum(axis=1) > head.sum(axis=1).max() / 2]
-    used = head.columns[wide.mean() > 0.5]
-    header = head[used[1:] if len(used) > 2 else used].all(axis=1).idxmax()
+    is_filled = _are_filled(grid.head(HEAD_ROWS))
+    counts = is_filled.sum(axis=1)
+    used = np.flatnonzero(is_filled[counts > counts.max() / 2].mean(axis=0) > 0.5)
+    header = grid.index[is_filled[:, used[1:] if len(used) > 2 else used].all(axis=1).argmax()]
     first, names, body = _header_and_body(grid, header, notes)
     if first != grid.index[0]:
         notes.append(f"Skipped what stands above the header in row {first}.")
     if len(used) > 2:
-        body = _without_footer(body, used[0], notes)
+        body = _without_footer(body, grid.columns[used[0]], notes)
 
     columns = [j for j, name in names.items() if name or (body[j] != "").any()]
     names = names[columns]
@@ -71,20 +71,26 @@ def find_table(
     return body.set_axis(unique_names(written, notes), axis=1)
 
 
+def _are_filled(rows: pd.DataFrame) -> np.ndarray:
+    return rows.to_numpy(object) != ""
+
+
 def _empty_rows(grid: pd.DataFrame) -> pd.Index:
     """Those with nothing but dashes. Each column has to look only at the rows that are left."""
+    rows = np.arange(len(grid))
     for j in grid:
-        if len(grid):
-            grid = grid[(grid[j].str.strip("-") == "").to_numpy(bool)]
-    return grid.index
+        if len(rows):
+            rows = rows[(grid[j].iloc[rows].str.strip("-") == "").to_numpy(bool)]
+    return grid.index[rows]
 
 
 def _has_row_names(grid: pd.DataFrame, widths: pd.Series) -> bool:
     """R leaves out the name of its first column, which holds the rows' names."""
+    if not max(widths[grid.index[0]], 2) < grid.shape[1]:
+        return False
     top = grid.iloc[0]
     below = grid.iloc[1:HEAD_ROWS]
-    is_one_short = len(top) > 2 and (top.iloc[:-1] != "").all() and widths[top.name] < len(top)
-    if not is_one_short or below.empty or not matches(below.iloc[0], DIGITS).any():
+    if (top.iloc[:-1] == "").any() or below.empty or not matches(below.iloc[0], DIGITS).any():
         return False
     return below.iloc[:, 0].is_unique and (below.iloc[:, -1] != "").all()
 
@@ -155,12 +161,13 @@ def are_words(cells: pd.Series) -> np.ndarray:
 def _without_footer(body: pd.DataFrame, first_column: int, notes: list[str]) -> pd.DataFrame:
     """A footer is a few last rows with words in the first column, and nothing in the others."""
     tail = body.iloc[1:].tail(5)
-    words = tail[first_column].str.contains(r"\D[ :]|```").astype(bool)
-    footer = (words & ((tail != "").sum(axis=1) == 1)).astype(bool)[::-1].cummin()
-    if not footer.any():
+    words = matches(tail[first_column], r"(?s).*(\D[ :]|```).*")
+    is_note = words & (_are_filled(tail).sum(axis=1) == 1)
+    footer = tail.index[np.logical_and.accumulate(is_note[::-1])[::-1]]
+    if footer.empty:
         return body
-    notes.append(f"Skipped a footer from row {footer.index[footer].min()} on.")
-    return body.drop(footer.index[footer])
+    notes.append(f"Skipped a footer from row {footer[0]} on.")
+    return body.drop(footer)
 
 
 def _require_a_name_for_each(names: pd.Series, body: pd.DataFrame, header: int) -> None:
@@ -174,12 +181,10 @@ def _require_a_name_for_each(names: pd.Series, body: pd.DataFrame, header: int) 
 
 def _require_names(names: pd.Series, body: pd.DataFrame, header: int) -> None:
     """Numbers atop all the numeric columns are data, unless they count up as years do."""
+    if body.empty or not matches(names, DIGITS).any():
+        return
     head = body.head(HEAD_ROWS)
-    tops = (
-        names[[j for j in body if matches(head[j], DIGITS).mean() > 0.5]]
-        if len(head)
-        else names[:0]
-    )
+    tops = names[[j for j in body if matches(head[j], DIGITS).mean() > 0.5]]
     tops = tops[~(matches(tops, MISSING) | matches(tops, MISSING_NUMBER))]
     if len(tops) and matches(tops, DIGITS).all():
         counts_up = (

@@ -1,10 +1,14 @@
 """Text as numbers, under the decimal mark that the file shows."""
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from .cells import Column, kind_of, matches, name_key
+from .cells import Column, bytes_of, kind_of, matches, name_key
 
 FEW_VALUES = 20
+FLOAT_DIGITS = 15  # that a float is sure to keep
 
 
 def decimal_marks(column: Column) -> set[str]:
@@ -14,16 +18,17 @@ def decimal_marks(column: Column) -> set[str]:
 
 def holds_codes(column: Column) -> bool:
     """Digits with leading zeros, too many to be a number, or beside the likes of B/7 1021."""
-    digits = column.bare[column.numeric]
-    stray = ~column.numeric & ~column.absent
     if column.all_match(r"\d+E\d+"):  # a number written so has a point, or a sign on its power
         return True
-    if column.units or not digits.str.isdecimal().all():
+    digits = pa.array(column.bare).filter(column.numeric)
+    if column.units or not np.all(np.asarray(pc.ascii_is_decimal(digits))):
         return False
-    if stray.any():
+    lengths = np.asarray(pc.binary_length(digits))
+    if (stray := ~column.numeric & ~column.absent).any():
         has_letters = matches(column.plain[stray], r"[A-Z].*\d.*").any()
-        return bool(has_letters and digits.str.len().median() > 3)
-    return bool(matches(digits, r"0\d\d+|\d{16,}").any())
+        return bool(has_letters and np.median(lengths) > 3)
+    is_padded = np.asarray(pc.starts_with(digits, "0")) & (lengths > 2)
+    return bool(is_padded.any() or lengths.max() > FLOAT_DIGITS)
 
 
 def holds_phrases(column: Column) -> bool:
@@ -47,7 +52,7 @@ def parse_numbers(column: Column, decimal: str | None, point_is_usual: bool) -> 
     if len(column.units) > 1:
         column.fail(~column.absent, f"and mixes the units {sorted(column.units)[:4]}")
     numbers = column.numbers(_decimal_mark(column, decimal, point_is_usual))
-    whole = (numbers == numbers.round()).all() and numbers.abs().max() < 2**53
+    whole = (numbers == numbers.round()).all() and np.abs(numbers).max() < 2**53
     return column.spread(numbers.astype("int64") if whole else numbers)
 
 
@@ -78,12 +83,10 @@ def _decimal_mark(column: Column, decimal: str | None, point_is_usual: bool) -> 
         column.fail(~column.fits["."] & ~column.absent, "but decimal points elsewhere")
     if len(possible) == 1:
         return possible.pop()
-    doubtful = matches(column.bare, r".*\d[.,].*")
-    if (
-        not decimal
-        and doubtful.any()
-        and (matches(column.bare, ".*,.*").any() or not point_is_usual)
-    ):
-        ask = "Give decimal='.' or decimal=','."
-        column.fail(doubtful, "which could be a decimal or thousands", ask)
+    unsure = b"," if point_is_usual else b",."
+    if not decimal and any(mark in bytes_of(column.bare) for mark in unsure):
+        doubtful = matches(column.bare, r".*\d[.,].*")
+        if doubtful.any():
+            ask = "Give decimal='.' or decimal=','."
+            column.fail(doubtful, "which could be a decimal or thousands", ask)
     return decimal or "."

@@ -26,7 +26,7 @@ def find_totals(table: pd.DataFrame, columns: dict[str, Column], notes: list[str
         since = since + passed
         whole = whole + passed
         blocks = (since, whole)
-        is_bare = (table.iloc[row].astype(str) == "").mean() >= 0.5
+        is_bare = np.mean([str(cell) == "" for cell in table.iloc[row]]) >= 0.5
         if any(_sums_up(values[row], above, label[row], leads[row], is_bare) for above in blocks):
             found.append(row)
             since = _tally(values[:0])
@@ -48,7 +48,7 @@ def _numbers(table: pd.DataFrame, columns: dict[str, Column]) -> np.ndarray:
     }
     for column in columns.values():
         if column.mostly(column.numeric):
-            read.append(column.numbers(max(only, key=only.__getitem__)).to_numpy()[column.codes])
+            read.append(column.numbers(max(only, key=only.__getitem__))[column.codes])
     values = np.array(read).reshape(-1, len(table)).T
     values[np.isinf(values)] = np.nan
     return values
