@@ -13,7 +13,7 @@ import pytest
 
 import learned_kernel as lk
 
-FORMATS = {1: "72d33b6", 2: "2f44360"}
+FORMATS = {1: "72d33b6", 2: "2f44360", 3: "73a9178"}
 # A pickle belongs to its library versions, so the release itself writes these on each run.
 WRITER = """
 import pickle

@@ -4,6 +4,7 @@ Most batches are neighbourhoods. They are as dense as the full data, so they sho
 that the final solve works at, which a random sample does not.
 """
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -21,15 +22,14 @@ from .start import boldness, starting_point
 from .variational import MeanField, Whitened
 
 STEPS = 300
-RATE = 0.08
+SHORTEST_RUN = 0.6  # of those steps, which is all that few rows gain from
+RATE = 0.1
 BATCH_ROWS = (250, 400)  # the least and the most; between them, half the table
 NEIGHBOURHOOD_SHARE = 0.8
 STEPS_PER_SURVEY = 25
 SETTLING_SHARE = 1 / 15  # of the steps, at most, for which each feature keeps the booster's scale
 BLIND_SHARE = 0.5  # of the steps, which do not see the held-out rows
 AVERAGED_SHARES = (0.4, 0.9)  # of each stage's last steps, whose mean is its answer
-COOLEST = 0.7  # the temperature falls to this
-AMPLE_ROWS = 100  # with this many rows for each feature
 
 PLAIN_ROWS = 500
 FIRST_PASS_GROUPS = 4
@@ -78,9 +78,8 @@ def learn_rulers(
     space = Whitened(prior(features.ramps) | objective.prior)
     seen = np.flatnonzero(~is_held)
     start = starting_point(space, X[seen], objective.y[seen], features.rows, rng)
-    temperature = float(np.interp(features.rows / X.shape[1], [0, AMPLE_ROWS], [1, COOLEST]))
-    posterior = MeanField(start, temperature)
-    steps = min(STEPS, 60 + len(X))
+    posterior = MeanField(start.vector, start.temperature)
+    steps = math.ceil(STEPS * np.interp(boldness(len(X)), [0, 1], [SHORTEST_RUN, 1]))
 
     # Until the noise and the overall scales settle, the feature that is easiest to fit would race
     # ahead, and leave too few neighbours to see the others by.

@@ -5,6 +5,8 @@ in features that only matter together, and switches them off for good. So the st
 but only if the labels do. Otherwise the scales would shrink until the kernel itself was noise.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from threadpoolctl import threadpool_limits
@@ -25,6 +27,15 @@ AMPLE_ROWS = 20_000
 ROWS_PER_FEATURE = 10
 FAINT = 0.15  # a signal, as a booster's held-out R²
 CLEAR = 0.45
+# Where labels are noisy, a cooled posterior settles on what is only chance, and seeds disagree.
+COOLED_SIGNALS = (0.25, 0.75)  # between these, the temperature falls from 1
+COOLEST = 0.6
+COOLED_ROWS = 100  # for each feature; fewer rows cool it less
+
+
+class Start(NamedTuple):
+    vector: np.ndarray
+    temperature: float  # of the posterior
 
 
 def boldness(rows: float) -> float:
@@ -34,7 +45,7 @@ def boldness(rows: float) -> float:
 
 def starting_point(
     space: Whitened, X: np.ndarray, y: np.ndarray, rows: float, rng: np.random.Generator
-) -> np.ndarray:
+) -> Start:
     is_number = y.shape[1] == 1
     # A class tells a booster less than a number does.
     trust = min(1, rows / (ROWS_PER_FEATURE * X.shape[1])) if is_number else boldness(rows)
@@ -44,8 +55,8 @@ def starting_point(
     start = np.zeros(len(space.mean))
     with threadpool_limits(1, "openmp"):  # on so little work, threads only wait for one another
         start[space.blocks["scale"]] = trust * log_scales(X, y)
-        signal = held_out_r2(X, y[:, 0]) if is_number else 0
-    loudness = min(1, 4 * boldness(rows)) * np.interp(signal, [FAINT, CLEAR], [0, 1])
+        signal = held_out_r2(X, y[:, y.sum(axis=0).argmax()])  # of classes, the commonest
+    loudness = is_number * min(1, 4 * boldness(rows)) * np.interp(signal, [FAINT, CLEAR], [0, 1])
     start[space.blocks["noise"]] = loudness * LESS_NOISE
     for part in PARTS:
         start[space.blocks[f"{part} overall"]] = trust * SHORTER
@@ -53,7 +64,8 @@ def starting_point(
     start /= space.deviation
     for mixing in (space.blocks[f"{part} mixing"] for part in PARTS):  # no gradient at zero
         start[mixing] = FIRST_SPREAD * rng.normal(size=mixing.stop - mixing.start)
-    return start
+    cooling = min(1, rows / X.shape[1] / COOLED_ROWS) * np.interp(signal, COOLED_SIGNALS, [0, 1])
+    return Start(start, 1 - cooling * (1 - COOLEST))
 
 
 def held_out_r2(X: np.ndarray, y: np.ndarray) -> float:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..solvers.exact import Exact
 from .columns import Category, reader_for
+from .terms import Terms
 
 
 def migrated(state: dict[str, Any]) -> dict[str, Any]:
@@ -14,7 +15,15 @@ def migrated(state: dict[str, Any]) -> dict[str, Any]:
         state = from_format_1(state)
     if "_bookkeeping" in state:
         state = from_format_2(state)
+    if (blend := state.get("_blend")) and not hasattr(blend.additive.terms, "paces"):
+        from_format_3(blend.additive.terms)
     return state
+
+
+def from_format_3(terms: Terms) -> None:
+    """In format 3, the knots of a walk were evenly spaced."""
+    numeric = terms.ramps.numeric
+    terms.paces = {j: np.linspace(0, 1, len(numeric[j].knots)) for j in terms.walks}
 
 
 def from_format_2(state: dict[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import linalg, sparse
 
 from .._support.threads import slices
-from .ramps import RAMPS, Ramps
+from .ramps import RAMPS, NumericAxis, Ramps
 
 WALK_COLUMNS = 400  # at most, shared among the numbers
 WALK_WORK = 1e9  # rows × outputs × columns², which is the work of one Newton step
@@ -33,6 +33,7 @@ class Terms:
         steps = np.minimum(available, int(columns // max(numbers, 1)))
         # A walk of one step would only repeat the slope.
         self.walks = {axis: int(count) for axis, count in enumerate(steps) if count > 1}
+        self.paces = {axis: _paces(ramps.numeric[axis], table) for axis in self.walks}
 
         widths = [1] * (numbers + len(ramps.flags)) + list(self.walks.values())
         self.term_of = np.repeat(np.arange(len(widths)), widths)
@@ -71,7 +72,9 @@ class Terms:
         shares = np.empty(nodes.shape)
         first_node = 0
         for walk, (j, steps) in enumerate(self.walks.items()):
-            climbed = steps * (ramp[:, j] % RAMPS + height[:, j]) / (len(numeric[j].knots) - 1)
+            paces = self.paces[j]
+            knot = ramp[:, j] % RAMPS
+            climbed = steps * (paces[knot] + height[:, j] * np.diff(paces)[knot])
             below = np.minimum(climbed.astype(int), steps - 1)
             nodes[:, walk] = first_node + below[:, None] + [0, 1]
             shares[:, walk, 1] = climbed - below
@@ -82,3 +85,14 @@ class Terms:
             (shares.ravel(), nodes.ravel(), row_starts), shape=(len(table), first_node)
         )
         return sparse.hstack([sparse.csr_array(plain), walks], format="csr")
+
+
+def _paces(axis: NumericAxis, table: pd.DataFrame) -> np.ndarray:
+    """How far along its walk each knot lies, from 0 to 1: half by the knots, and half by the rows.
+
+    So a value that many rows share, such as zero or a code, stands apart from its neighbours.
+    """
+    values = np.sort(axis.values_in(table))
+    ranks = np.searchsorted(values, axis.knots) + np.searchsorted(values, axis.knots, "right")
+    paces = np.linspace(0, 1, len(ranks)) + (ranks - ranks[0]) / max(np.ptp(ranks), 1)
+    return paces / paces[-1]
