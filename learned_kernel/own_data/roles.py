@@ -52,7 +52,7 @@ def find_roles(
     once = (once if len(once) >= MANY_VALUES else table)[free]
     identifiers = [name for name, column in once.items() if _is_identifier(column)]
     unique = [name for name in identifiers if names_cases(once[name])]
-    unique.sort(key=lambda name: (*as_a_name(name), once[name].nunique() < 0.99 * len(once)))
+    unique.sort(key=lambda name: (*as_a_name(name), -once[name].nunique()))
     name = _given(table, id_column, "id_column") if is_set(id_column) else next(iter(unique), None)
 
     time = _given(table, time_column, "time_column") if is_set(time_column) else None
@@ -102,7 +102,8 @@ def _is_identifier(column: pd.Series) -> bool:
     if len(values) < len(column) / 2 or not (kind_of(values) == "text" or are_whole(values)):
         return False
     distinct = values.nunique()
-    if _is_called_an_id(name) and distinct > MOSTLY_DISTINCT * len(values):
+    is_mostly_distinct = distinct > MOSTLY_DISTINCT * len(values)
+    if _is_called_an_id(name) and is_mostly_distinct:
         return True
     if distinct < MANY_VALUES:
         return False
@@ -111,7 +112,7 @@ def _is_identifier(column: pd.Series) -> bool:
     # Years, days and ages also run one after another.
     if may_be_dates(values) or (are_whole(values) and re.search(r"(?i)year|\bage\b", name)):
         return False
-    return distinct > 0.75 * len(values) and is_code(values)
+    return is_mostly_distinct and is_code(values)
 
 
 def names_cases(column: pd.Series) -> bool:
