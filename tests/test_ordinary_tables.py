@@ -318,9 +318,10 @@ def test_an_interval_reaches_a_likely_floor_and_stops_at_a_ceiling(rng):
 
 
 @pytest.mark.accuracy
-def test_large_claims_among_zeros_are_not_wild(rng):
+@pytest.mark.parametrize("claims", [33, 120])  # the first is just over the hundredth that is a tail
+def test_large_claims_among_zeros_are_not_wild(claims, rng):
     X = rng.normal(size=(3000, 4))
-    y = (rng.random(3000) < 0.04) * rng.lognormal(7 + 0.4 * X[:, 1], 1.5)
+    y = (np.arange(3000) < claims) * rng.lognormal(7 + 0.4 * X[:, 1], 1.5)
     assert fitted(X, y).predict(X).mean() > 0.9 * y.mean()
 
 

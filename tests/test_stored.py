@@ -87,7 +87,7 @@ def stored(request, tmp_path_factory):
     return written_by(FORMATS[request.param], writer, tmp_path_factory.mktemp("release"))
 
 
-@pytest.mark.parametrize("commit", ["f48bb0c", FORMATS[2]], ids=["no blend", "format 2"])
+@pytest.mark.parametrize("commit", ["f48bb0c", FORMATS[2], FORMATS[3]])
 def test_stored_local_solves_keep_their_answers(commit, tmp_path):
     model, X, y, prediction, weights = written_by(commit, LOCAL_WRITER, tmp_path)
     np.testing.assert_allclose(model.predict(X[:100]), prediction, atol=1e-9)
@@ -110,4 +110,4 @@ def test_a_pickle_predicts_and_votes_as_it_did(stored, name):
     if name in ("dense", "learned", "plain"):
         assert (model.predict(queries, return_std=True)[1] > 0).all()
     if name in ("learned", "plain", "classes"):
-        assert set(model.rulers()) == set(X)
+        assert {name.removesuffix(" (weekday)") for name in model.rulers()} == set(X)

@@ -24,8 +24,8 @@ PARTS = {"laplace": 2.0, "matern": 1.5}
 MIXTURES = 4
 PER_FEATURE = ("scale", "bend")  # how the names of such parameters end
 # Standard deviations of the prior, mostly in the log.
-SHARED_SCALE = 1.2
-OWN_SCALE = 1.0
+SHARED_SCALE = 1.0
+OWN_SCALE = 0.7  # any wider, and one part may take a feature for itself under some seeds only
 BEND = 0.7
 MIXING = 0.35
 SIZE = 0.24

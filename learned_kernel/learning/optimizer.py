@@ -22,8 +22,8 @@ from .start import boldness, starting_point
 from .variational import MeanField, Whitened
 
 STEPS = 300
-SHORTEST_RUN = 0.6  # of those steps, which is all that few rows gain from
-RATE = 0.1
+SHORTEST_RUN = 0.7  # of those steps; few rows gain next to nothing from the rest
+RATE = 0.11
 BATCH_ROWS = (250, 400)  # the least and the most; between them, half the table
 NEIGHBOURHOOD_SHARE = 0.8
 STEPS_PER_SURVEY = 25

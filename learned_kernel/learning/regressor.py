@@ -1,6 +1,5 @@
 """Kernel ridge whose kernel is learned from the labels."""
 
-from dataclasses import replace
 from typing import Any, override
 
 import numpy as np
@@ -18,7 +17,7 @@ from .number_blend import NumberBlend, blended
 from .objectives import RegressionObjective
 from .optimizer import Learned, learn_rulers, learn_scales
 from .rehearsal import Rehearsal
-from .tails import WILD, evidence_share, tame
+from .tails import WILD, tame
 from .training import Training
 
 KERNELS = ("auto", "laplace", "gaussian")
@@ -94,7 +93,6 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
         y /= y.std()
         if self.kernel != "auto":
             return Learned(learn_scales(features, y[:, 0], self.kernel, seed))
-        features = replace(features, rows=evidence_share(X, y[:, 0]) * features.rows)
         objective = RegressionObjective(y, features.weight, sample.groups)
         return learn_rulers(features, X, objective, sample.held > 0.5, seed)
 

@@ -2,15 +2,16 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier
 
 from .columns import as_matrix
 
 WILD = 3  # times the range of the middle 98% of the labels, beyond its ends
 LONGEST_TAIL = 10  # times that, on the long side of skewed labels
-USUAL_KURTOSIS = 10  # at most. A normal distribution has 3.
 FEWEST_ROWS = 20
-SIMPLE_RULE = {"max_depth": 2, "min_samples_leaf": 3, "random_state": 0}
+RULE_CONDITIONS = 2  # of a rule that explains wild labels
+RULE_ROWS = 3  # that it must single out
+RULE_PURITY = 0.8  # the share of those that must lie beyond the middle
 
 
 def tame(table: pd.DataFrame, y: np.ndarray, room: float) -> tuple[np.ndarray, np.ndarray]:
@@ -35,13 +36,7 @@ def tame(table: pd.DataFrame, y: np.ndarray, room: float) -> tuple[np.ndarray, n
     excess = np.abs(beyond) / np.where(beyond > 0, skew, 1 / skew).clip(1, LONGEST_TAIL)
 
     is_wild = excess > 1
-    is_explained = np.zeros(len(y), dtype=bool)
-    if is_wild.sum() >= 3:
-        X = _for_a_tree(as_matrix(table))
-        rule = DecisionTreeClassifier(**SIMPLE_RULE).fit(X, is_wild)
-        # A segment of large amounts varies too, so its rows need only lie beyond the middle.
-        leaf = rule.apply(X)
-        is_explained = pd.Series(beyond != 0).groupby(leaf).transform("mean").to_numpy() >= 0.8
+    is_explained = _are_explained(table, is_wild, beyond != 0)
     trust[is_wild & ~is_explained] = excess[is_wild & ~is_explained] ** -2
 
     low = min(low, np.median(varied))
@@ -50,23 +45,16 @@ def tame(table: pd.DataFrame, y: np.ndarray, room: float) -> tuple[np.ndarray, n
     return trust, np.where(is_explained, y, y.clip(low - margin, high + margin))
 
 
-def evidence_share(X: np.ndarray, y: np.ndarray) -> float:
-    """A squared error that rests on a few rare labels holds less evidence than its rows suggest.
-
-    Its variance grows with the kurtosis. `y` is standardized.
-    """
-    if np.mean(y**4) <= USUAL_KURTOSIS:
-        return 1.0
-    X = _for_a_tree(X)
-    squares = np.square(y - DecisionTreeRegressor(**SIMPLE_RULE).fit(X, y).predict(X)) + 1e-12
-    kurtosis = min(np.mean(y**4), np.mean(squares**2) / np.mean(squares) ** 2)
-    return min(1.0, USUAL_KURTOSIS / kurtosis)
-
-
 def _middle(y: np.ndarray) -> tuple[float, float]:
     """The ends of the middle 98%."""
     return np.quantile(y, 0.01, method="higher"), np.quantile(y, 0.99, method="lower")
 
 
-def _for_a_tree(X: np.ndarray) -> np.ndarray:
-    return np.nan_to_num(X, nan=-1e30).clip(-1e30, 1e30)
+def _are_explained(table: pd.DataFrame, is_wild: np.ndarray, is_beyond: np.ndarray) -> np.ndarray:
+    """A segment of large amounts varies too, so its rows need only lie beyond the middle."""
+    if is_wild.sum() < RULE_ROWS:
+        return np.zeros(len(table), dtype=bool)
+    X = np.nan_to_num(as_matrix(table), nan=-1e30).clip(-1e30, 1e30)  # within single precision
+    rule = DecisionTreeClassifier(max_depth=RULE_CONDITIONS, min_samples_leaf=RULE_ROWS)
+    leaf = rule.set_params(random_state=0).fit(X, is_wild).apply(X)
+    return pd.Series(is_beyond).groupby(leaf).transform("mean").to_numpy() >= RULE_PURITY
