@@ -23,6 +23,11 @@ FORMATTED = r"[-+$€£ ]*\d[\d ]*([,.]\d+)* ?[%$€£]?|\d{1,4}[/.-]\d\d?[/.-]\
 WITH_MONTH = r"[\d ./-]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[\d ,.:/-]*\d\d"
 KINDS = {"M": "dates", "m": "durations"} | dict.fromkeys("biuf", "numbers")
 FEW_LEVELS = 20
+MOSTLY = 0.8  # of the distinct values, for a column to be of their kind
+MOST_UNITS = 3  # more endings than this are words
+SHORTEST_CODE = 3  # in digits
+VARIED_SHARE = 0.1  # of the rows; sentences that repeat more are a category's names
+SECONDS_A_DAY = 86_400
 SENTENCE_WORDS = 4
 
 
@@ -47,7 +52,7 @@ def quantity_as_floats(column: pd.Series) -> np.ndarray:
     if column.dtype.kind == "M":
         column = column.dt.as_unit("us") - pd.Timestamp(0, tz=column.dt.tz).as_unit("s")
     if column.dtype.kind == "m":
-        column = column.dt.total_seconds() / 86_400
+        column = column.dt.total_seconds() / SECONDS_A_DAY
     numbers = column.to_numpy(dtype=float, na_value=np.nan)
     if np.isinf(numbers).any():
         raise ValueError(f"Column {column.name!r} contains infinity. Use NaN for a missing value.")
@@ -167,7 +172,7 @@ def reader_for(name: Any, column: pd.Series) -> Quantity | Category:
         return category
     for kind, pattern in PATTERNS.items():
         share = np.mean(text.str.fullmatch(pattern))
-        if share == 1 or (share > 0.8 and len(text) > FEW_LEVELS):  # a stray is then refused
+        if share == 1 or (share > MOSTLY and len(text) > FEW_LEVELS):  # a stray is then refused
             return Quantity(name, kind, UTC if text.str.contains(OFFSET).any() else None)
     if len(text) > FEW_LEVELS and _is_formatted(text):
         raise ValueError(
@@ -186,7 +191,7 @@ def reader_for(name: Any, column: pd.Series) -> Quantity | Category:
 
 def _are_sentences(text: pd.Index, rows: int) -> bool:
     """Several words each, and too seldom repeated to be levels."""
-    is_varied = len(text) > max(FEW_LEVELS, rows / 10)
+    is_varied = len(text) > max(FEW_LEVELS, VARIED_SHARE * rows)
     return is_varied and np.median(text.str.split().str.len()) >= SENTENCE_WORDS
 
 
@@ -194,18 +199,19 @@ def _is_formatted(text: pd.Index) -> bool:
     """Numbers or dates in a local format, or numbers that are followed by one of a few units."""
     text = text.str.casefold()
     units = text.str.extract(r"^[-+]?\d[\d.,:]* ?([^\d ]{1,8})$", expand=False)
-    has_unit = units.notna() & (units.nunique() <= 3)
-    return np.mean(has_unit | text.str.fullmatch(FORMATTED) | text.str.fullmatch(WITH_MONTH)) > 0.8
+    has_unit = units.notna() & (units.nunique() <= MOST_UNITS)
+    is_formatted = text.str.fullmatch(FORMATTED) | text.str.fullmatch(WITH_MONTH)
+    return np.mean(has_unit | is_formatted) > MOSTLY
 
 
 def _are_codes(text: pd.Index, rows: int) -> bool:
     """Digits with leading zeros, or that all have one length and repeat, as postcodes do."""
     is_dated = text.str.fullmatch(f"{PATTERNS['dates']}|{YEAR}")
     digits = text[text.str.fullmatch(r"\d[\d-]*\d") & ~is_dated]
-    if len(digits) < 0.8 * len(text) or digits.str.fullmatch(r"\d\d?-\d\d?-\d{4}").all():
+    if len(digits) < MOSTLY * len(text) or digits.str.fullmatch(r"\d\d?-\d\d?-\d{4}").all():
         return False
     lengths = digits.str.len()
-    is_fixed = 3 <= lengths.min() == lengths.max() and len(text) <= rows / 2
+    is_fixed = SHORTEST_CODE <= lengths.min() == lengths.max() and len(text) <= rows / 2
     return is_fixed or digits.str.startswith("0").any()
 
 

@@ -22,6 +22,8 @@ MOST_TWINS = 16
 TWIN_SHARE = 0.1  # of the rows, at least
 CLOSER = 4  # twins' labels are this many times closer than those of the next nearest rows
 FEWEST_DIFFERENCES = 10  # from those rows' labels, that can show it
+AGREEING_SHARE = 0.8  # of the best matched pairs, for a column to be more than bookkeeping
+OVER_CHANCE = 3  # times as many rows must have twins as would by chance
 PROBES = 2000
 MATCHED_PROBES = (10, 100)  # the fewest and the most, within MATCHED_CELLS comparisons
 MATCHED_CELLS = 1e8
@@ -114,7 +116,7 @@ def _telling_columns(points: np.ndarray, label: np.ndarray) -> np.ndarray:
         strengths.append(strength.max())
         agreements.append(agrees[:-1, strength.argmax()])
     best = np.argsort(strengths)[-max(int(TWIN_SHARE * count), 3) :]
-    return np.mean(np.array(agreements)[best], axis=0) > 0.8
+    return np.mean(np.array(agreements)[best], axis=0) > AGREEING_SHARE
 
 
 def _are_copies(tree: KDTree, label: np.ndarray) -> bool:
@@ -122,7 +124,7 @@ def _are_copies(tree: KDTree, label: np.ndarray) -> bool:
     row, twin = _twins(tree, probes)
     rows, twin_counts = np.unique(row, return_counts=True)
     # In few columns, many rows have a twin by chance.
-    if len(rows) < len(probes) * max(TWIN_SHARE, 3 * GAP ** -float(tree.m)):
+    if len(rows) < len(probes) * max(TWIN_SHARE, OVER_CHANCE * GAP ** -float(tree.m)):
         return False
     _, nearest = tree.query(tree.data[rows], MOST_TWINS + 1, p=np.inf)
     following = nearest[np.arange(len(rows)), twin_counts + 1].clip(max=tree.n - 1)

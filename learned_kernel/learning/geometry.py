@@ -31,6 +31,7 @@ MIXING = 0.35
 SIZE = 0.24
 TOUCHING = 4e-6  # an r² below this is rounding
 FAR = 150  # above this r², κ underflows
+SINGLE_REACH = 30  # further from the centre, single precision loses the short distances
 MAX_LOG_SIZE = 2.0
 MIN_NOISE = 1e-5
 
@@ -197,7 +198,7 @@ class Pairs(NamedTuple):
 
 def _pairs(z: np.ndarray, kernel: str) -> Pairs:
     z = z - z.mean(axis=0)
-    if np.abs(z).max() < 30:  # beyond that, single precision loses the short distances
+    if np.abs(z).max() < SINGLE_REACH:
         z = z.astype(np.float32)
     squares = squared_distances(z, z).astype(np.float32, copy=False)
     squares.clip(TOUCHING, FAR, out=squares)

@@ -21,6 +21,10 @@ LEAF_ROWS = 25
 SMALLEST_SCALE = 1e-3  # of the usual miss
 TYPICAL_COMPLETIONS = 3
 SHARED_ROWS = 20
+FOREST = {"n_estimators": 40, "max_features": 0.7, "random_state": 0}
+TAIL_DEGREES = 4  # of Student's t, past the largest miss
+TREND_RUNS = (0.25, 0.75)  # shares of a feature's range, over which its trend is read
+WANDER_RUNS = (0.7, 1, 1.4)  # multiples of a query's distance past the edge, taken inward
 
 
 class Doubt(NamedTuple):
@@ -78,8 +82,8 @@ class Intervals:
             misses /= self.trend.predict(covariates)
         # The forest only says where misses are large. It has no part in the prediction.
         leaf_rows = round(LEAF_ROWS * rows_per_unit)
-        self.forest = RandomForestRegressor(40, min_samples_leaf=leaf_rows, max_features=0.7)
-        self.forest.set_params(oob_score=len(rows) >= 2 * leaf_rows, random_state=0)
+        self.forest = RandomForestRegressor(min_samples_leaf=leaf_rows, **FOREST)
+        self.forest.set_params(oob_score=len(rows) >= 2 * leaf_rows)
         self.marks = machine.geometry.straight_marks(machine.table.iloc[rows])
         self.forest.fit(self.marks, np.abs(misses) / (np.abs(misses).mean() or 1))
         usual = np.maximum(getattr(self.forest, "oob_prediction_", 1.0), SMALLEST_SCALE)
@@ -157,10 +161,8 @@ class Intervals:
         edge = edges[axes, rows]
         across = ends[axes].sum(axis=1) - 2 * edge
         past = np.abs((values[axes, rows] - edge) / across)  # like the steps, as a share of that
-        steps = np.vstack(
-            [np.outer([0.25, 0.75], np.ones(len(rows))), np.outer([0.7, 1, 1.4], past)]
-        )
-        steps = steps.clip(1e-6, 0.75)
+        steps = np.vstack([np.outer(TREND_RUNS, np.ones(len(rows))), np.outer(WANDER_RUNS, past)])
+        steps = steps.clip(1e-6, max(TREND_RUNS))
 
         # The moves of all the features are asked together, as each call has a cost for each column.
         variance = np.zeros(len(table))
@@ -190,11 +192,11 @@ def _slopes_and_bends(marks: np.ndarray) -> np.ndarray:
 def _upper(scores: np.ndarray, tail: float) -> float:
     """The value that a new score passes with this chance, given sorted scores.
 
-    Past the largest of them, the tail is taken to fall off as Student's t with four degrees.
+    Past the largest of them, the tail is taken to fall off as Student's t.
     """
     count = len(scores)
     rank = int(np.ceil((count + 1) * (1 - tail)))
     if rank <= count:
         return scores[rank - 1]
-    further = stats.t.isf(tail, 4) - stats.t.isf(1 / (count + 1), 4)
+    further = stats.t.isf(tail, TAIL_DEGREES) - stats.t.isf(1 / (count + 1), TAIL_DEGREES)
     return scores[-1] + further * np.sqrt(np.mean(scores**2))

@@ -21,6 +21,7 @@ from .training import Training
 
 KERNEL_SHARE = (0.35, 0.3)  # the prior's mean and deviation; in doubt, the steadier part leads
 RESTORING_ROWS = 100_000
+LEAST_GAIN = 0.5  # so that answers beyond the mean keep their order and most of their reach
 
 
 class Honest(NamedTuple):
@@ -128,7 +129,7 @@ class NumberBlend:
             return 1.0
         added = evidence @ (parts.answers - start - parts.rise) / start
         beyond = evidence @ np.maximum(parts.rise / start, 0)
-        return max(1 - (1 - self.kernel_share) * added / beyond, 0.5) if beyond else 1.0
+        return max(1 - (1 - self.kernel_share) * added / beyond, LEAST_GAIN) if beyond else 1.0
 
 
 def blended(

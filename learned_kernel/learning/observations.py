@@ -18,6 +18,8 @@ FEW_VALUES = 12
 FEW_WHOLE_NUMBERS = 100
 EXTRA_ROWS = 4000  # past this, a row stands for several observations
 HEAVY = 10  # times the median weight
+HEAVIEST_SHARE = 0.01  # of a class's rows, whose weights are capped
+PASTED_QUANTILE = 0.1  # of the rows' counts, which is how often the whole table was pasted
 
 
 class Observations(NamedTuple):
@@ -55,7 +57,7 @@ def observations(
         groups = copies.alike
     if not (is_grid and _repeat(y, place)):
         # Only where the same features had different labels are they known to recur by chance.
-        count = np.maximum(count / np.quantile(count, 0.1), 1)
+        count = np.maximum(count / np.quantile(count, PASTED_QUANTILE), 1)
         count[np.bincount(place)[place] == 1] = 1
     count = np.round(count)
 
@@ -107,7 +109,7 @@ def _capped(weight: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     classes = outputs.argmax(axis=1)
     capped = weight.copy()
     for rows in (classes == k for k in np.unique(classes)):
-        next_heaviest = np.quantile(weight[rows], 0.99, method="lower")
+        next_heaviest = np.quantile(weight[rows], 1 - HEAVIEST_SHARE, method="lower")
         limit = max(next_heaviest, HEAVY * np.median(weight[rows]))
         capped[rows] = np.minimum(weight[rows], limit)
         capped[rows] *= weight[rows].sum() / capped[rows].sum()

@@ -24,7 +24,9 @@ from .variational import MeanField, Whitened
 STEPS = 300
 SHORTEST_RUN = 0.7  # of those steps; few rows gain next to nothing from the rest
 RATE = 0.11
+WARMING_STEPS = 5
 BATCH_ROWS = (250, 400)  # the least and the most; between them, half the table
+THREADED_ROWS = 150  # a smaller batch is done before a thread would wake
 NEIGHBOURHOOD_SHARE = 0.8
 STEPS_PER_SURVEY = 25
 SETTLING_SHARE = 1 / 15  # of the steps, at most, for which each feature keeps the booster's scale
@@ -102,7 +104,7 @@ def learn_rulers(
                 batches.survey(features.geometry(space.unpack(posterior.mean)))
             change = posterior.perturbation(rng)
             jobs = [(posterior.mean + sign * change, batches.draw()) for sign in (1, -1)]
-            above, below = (spread if batches.size > 150 else map)(gradient, jobs)
+            above, below = (spread if batches.size > THREADED_ROWS else map)(gradient, jobs)
             may_move = is_shared | (posterior.steps >= settling_steps)
             posterior.update(change, above, below, may_move * rate / np.maximum(space.deviation, 1))
             means.append(posterior.mean)
@@ -112,7 +114,7 @@ def learn_rulers(
 
     # The rate warms up, holds for half of the steps, and then falls to nothing.
     step = np.arange(steps)
-    rates = RATE * np.minimum((step + 1) / 5, 2 * (1 - step / steps)).clip(max=1)
+    rates = RATE * np.minimum((step + 1) / WARMING_STEPS, 2 * (1 - step / steps)).clip(max=1)
     blind_steps = max(int(BLIND_SHARE * steps), 1)
     with workers() as spread, progress("Learning the kernel", "steps", steps) as bar:
         blind = climb(seen, rates[:blind_steps], AVERAGED_SHARES[0])

@@ -13,6 +13,7 @@ import pandas as pd
 RAMPS = 32
 TAIL = 2.0  # a feature is close to linear within this many interquartile ranges of its median
 MAX_LEVELS = 100  # for one column
+MIN_LEVELS = 20  # that a column may have axes for, however many such columns there are
 LEVEL_BUDGET = 400  # roughly, for the whole table
 COMMON = 0.01  # where there are more, a level needs this share of the rows to have an axis
 LEVEL_LENGTH = 1.2  # so that a change of level is a typical step along a number
@@ -79,7 +80,8 @@ class Ramps:
         self.flags: list[tuple[int, str | None]] = []  # a feature and its level; None for missing
         self.crowded: list[int] = []  # categories with more levels than can have an axis
         self.holds_numbers = list(table.dtypes != "category")
-        most = int(np.clip(LEVEL_BUDGET // max(self.holds_numbers.count(False), 1), 20, MAX_LEVELS))
+        categories = max(self.holds_numbers.count(False), 1)
+        most = int(np.clip(LEVEL_BUDGET // categories, MIN_LEVELS, MAX_LEVELS))
         flag_lengths = []
         for feature, (_, column) in enumerate(table.items()):
             levels: list[Any] = [None] if 0 < column.isna().sum() < len(column) else []

@@ -17,7 +17,7 @@ from .number_blend import NumberBlend, blended
 from .objectives import RegressionObjective
 from .optimizer import Learned, learn_rulers, learn_scales
 from .rehearsal import Rehearsal
-from .tails import WILD, tame
+from .tails import ROOM, WILD, tame
 from .training import Training
 
 KERNELS = ("auto", "laplace", "gaussian")
@@ -84,7 +84,7 @@ class LearnedKernelRegressor(RegressorMixin, LearnedKernel):
     @override
     def _trust(self, table: pd.DataFrame, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         centred = y[:, 0] - np.quantile(y, 0.5, method="lower")  # a far origin would cost digits
-        trust, taught = tame(table, centred, room=1 / 4 if self.kernel == "auto" else WILD)
+        trust, taught = tame(table, centred, room=ROOM if self.kernel == "auto" else WILD)
         return trust, taught[:, None]
 
     @override

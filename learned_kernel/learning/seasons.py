@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .columns import Category, Quantity
+from .columns import SECONDS_A_DAY, Category, Quantity
 
 DAYS = {"hour": 1, "weekday": 7, "season": 365}
 FEWEST_CYCLES = 2  # with fewer, a cycle cannot be told from a level that wanders
@@ -19,7 +19,7 @@ class Cycle(NamedTuple):
 
     def read(self, table: pd.DataFrame) -> pd.Series:
         """By the clock on the wall, where the dates have a time zone."""
-        seconds = (table.iloc[:, self.feature] * 86_400).round()
+        seconds = (table.iloc[:, self.feature] * SECONDS_A_DAY).round()
         is_known = seconds.notna()
         instants = seconds.fillna(0).to_numpy(np.int64).astype("datetime64[s]")
         clock = pd.DatetimeIndex(instants, tz="UTC").tz_convert(self.zone)

@@ -15,6 +15,7 @@ from .geometry import PARTS
 from .variational import FIRST_SPREAD, Whitened
 
 TREES = 200
+ROWS_A_TREE = 20  # a small table gets fewer trees
 BOOSTER_ROWS = 20_000
 BOOSTER_CELLS = 500_000
 SHUFFLED_ROWS = 500
@@ -27,6 +28,7 @@ AMPLE_ROWS = 20_000
 ROWS_PER_FEATURE = 10
 FAINT = 0.15  # a signal, as a booster's held-out R²
 CLEAR = 0.45
+LOUD_ROWS = 5000  # fewer rows start less far from the prior's noise
 # Where labels are noisy, a cooled posterior settles on what is only chance, and seeds disagree.
 COOLED_SIGNALS = (0.25, 0.75)  # between these, the temperature falls from 1
 COOLEST = 0.6
@@ -56,7 +58,7 @@ def starting_point(
     with threadpool_limits(1, "openmp"):  # on so little work, threads only wait for one another
         start[space.blocks["scale"]] = trust * log_scales(X, y)
         signal = held_out_r2(X, y[:, y.sum(axis=0).argmax()])  # of classes, the commonest
-    loudness = is_number * min(1, 4 * boldness(rows)) * np.interp(signal, [FAINT, CLEAR], [0, 1])
+    loudness = is_number * min(1, rows / LOUD_ROWS) * np.interp(signal, [FAINT, CLEAR], [0, 1])
     start[space.blocks["noise"]] = loudness * LESS_NOISE
     for part in PARTS:
         start[space.blocks[f"{part} overall"]] = trust * SHORTER
@@ -80,7 +82,7 @@ def log_scales(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Half the log of each feature's permutation importance, over the mean importance."""
     if not np.ptp(y, axis=0).any():
         return np.zeros(X.shape[1])
-    trees = min(TREES, len(X) // 20 + 1) // (y.shape[1] if y.shape[1] > 2 else 1)
+    trees = min(TREES, len(X) // ROWS_A_TREE + 1) // (y.shape[1] if y.shape[1] > 2 else 1)
     settings = {"max_iter": max(trees, 3), "early_stopping": False, "random_state": 0}
     if y.shape[1] == 1:
         booster = HistGradientBoostingRegressor(**settings)

@@ -7,6 +7,8 @@ from sklearn.tree import DecisionTreeClassifier
 from .columns import as_matrix
 
 WILD = 3  # times the range of the middle 98% of the labels, beyond its ends
+TAIL = 0.01  # the share of the labels on each side of the middle
+ROOM = 0.25  # ranges beyond that middle, at which the labels that teach the rulers are clipped
 LONGEST_TAIL = 10  # times that, on the long side of skewed labels
 FEWEST_ROWS = 20
 RULE_CONDITIONS = 2  # of a rule that explains wild labels
@@ -47,7 +49,7 @@ def tame(table: pd.DataFrame, y: np.ndarray, room: float) -> tuple[np.ndarray, n
 
 def _middle(y: np.ndarray) -> tuple[float, float]:
     """The ends of the middle 98%."""
-    return np.quantile(y, 0.01, method="higher"), np.quantile(y, 0.99, method="lower")
+    return np.quantile(y, TAIL, method="higher"), np.quantile(y, 1 - TAIL, method="lower")
 
 
 def _are_explained(table: pd.DataFrame, is_wild: np.ndarray, is_beyond: np.ndarray) -> np.ndarray:

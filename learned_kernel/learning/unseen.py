@@ -14,6 +14,7 @@ from scipy import sparse
 from .copies import equal_rows
 
 DONORS = 32
+SAMPLED_ROWS = 5000  # among which the donors are found
 
 
 class UnseenValueWarning(UserWarning):
@@ -72,7 +73,9 @@ def complete(
 
 def _donors(columns: pd.DataFrame, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows that stand for these columns' values, and their shares: all, or at even quantiles."""
-    rows = np.random.default_rng(0).choice(len(weight), min(len(weight), 5000), replace=False)
+    rows = np.random.default_rng(0).choice(
+        len(weight), min(len(weight), SAMPLED_ROWS), replace=False
+    )
     values = equal_rows((column.iloc[rows] for _, column in columns.items()), len(rows))
     donors = rows[np.unique(values, return_index=True)[1]]
     shares = np.bincount(values, weight[rows]) / weight[rows].sum()
