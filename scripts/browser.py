@@ -162,7 +162,7 @@ def find_chromium() -> str:
     for name in ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"):
         if path := shutil.which(name):
             return path
-    raise RuntimeError("Put Chromium on PATH, for example with `apt-get install chromium`.")
+    raise RuntimeError("Put Chromium on PATH, as by `apt-get install chromium-headless-shell`.")
 
 
 @contextmanager

@@ -21,7 +21,7 @@ LEAST: dict[str, dict[str, Any]] = {
 # The checks of these panels need more.
 FOR_PANELS: dict[str, dict[str, Any]] = {
     "ch01": {},
-    "ch02": {},
+    "ch02": {"sample_size": 1500},
     "ch07": {"sample_size": 200},
     "ch09": {"examples": 8, "prompts": 1},
 }

@@ -43,7 +43,9 @@ def reader(request, tmp_path):
     from browser import ROOT, read
 
     name = request.param
-    notebook = quick(ROOT / "notebooks" / name, small(name, tmp_path, for_panels=True))
+    is_published = name.startswith("ch02")  # its test reads the published figures off the panel
+    parameters = {} if is_published else small(name, tmp_path, for_panels=True)
+    notebook = quick(ROOT / "notebooks" / name, parameters)
     notebook.cells = cells_up_to_last(notebook, "panel", "report")
     with read(name, notebook=notebook) as reader:
         reader.name = Path(name).stem

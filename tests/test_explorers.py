@@ -144,6 +144,7 @@ def test_an_error_in_a_callback_is_not_swallowed(panels, monkeypatch):
         panel.controls["query"].value = 99
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("name", "control"), [("geometry", "ridge"), ("faces", "ridge"), ("depth", "length_scale")]
 )

@@ -75,6 +75,7 @@ def test_the_helper_loads_at_most_20_modules():
     assert not loaded & {"matplotlib", "ipywidgets", *READERS, *BOOSTERS}
 
 
+@pytest.mark.sweep
 def test_chapter_1_loads_at_most_60_modules():
     cells = nbformat.read(ROOT / "notebooks" / "ch01_weighted_vote.ipynb", 4).cells
     code = [cell.source for cell in cells if cell.cell_type == "code"]

@@ -186,6 +186,7 @@ def test_too_many_rows_are_refused(model, limit):
 
 
 @pytest.mark.sweep
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("model", "bar"),
     [

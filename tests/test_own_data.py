@@ -257,6 +257,7 @@ def test_a_failed_report_is_one_line_and_writes_nothing(table, tmp_path):
     assert done.stderr.startswith("Error: The target 'prise'") and done.stderr.count("\n") == 1
 
 
+@pytest.mark.sweep
 def test_new_cases_are_explained_and_never_scored(table, tmp_path):
     known, new = table[:300], table[300:305].drop(columns="Price").rename(columns=str.upper)
     blank = table[305:307].assign(Price=np.nan)

@@ -147,6 +147,7 @@ def test_ranges_cover_small_and_large_answers_of_any_model(model):
     assert covered.between(0.86, 0.96).all() and (low[predicted > 0] >= 0).all()
 
 
+@pytest.mark.sweep
 def test_a_small_table_claims_only_the_coverage_that_it_has():
     covered = []
     for seed in range(120):
@@ -233,6 +234,7 @@ def test_errors_spell_options_as_they_are_typed():
     assert "--time='none'" in report.as_typed(message, names, under_make=False)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     "model",
     [KNeighborsRegressor(1), GradientBoostingRegressor(n_estimators=9, loss="huber")],
