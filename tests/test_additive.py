@@ -356,3 +356,25 @@ def test_times_with_offsets_are_the_same_instants_as_text_and_as_dates(rng, few_
     text = times.astype(str).to_frame("time")
     model = fitted(Regressor, text, 1.0 * (times.dt.hour > 11))
     assert model.predict(times.to_frame("time")) == pytest.approx(model.predict(text))
+
+
+@pytest.mark.parametrize("family", [Regressor, lk.LearnedKernelClassifier])
+def test_a_date_with_gaps_keeps_its_cycles_and_its_vote(family, rng, few_steps):
+    days = pd.Series(pd.date_range("2020-01-01", periods=150, freq="125h"))
+    X = pd.DataFrame({"size": rng.normal(size=150), "day": days.mask(days.index % 5 == 0)})
+    y = 1 * X["day"].isna()
+    model = family().fit(X, y)
+    assert "day (season)" in model.rulers()
+    assert model.predict(X[:10]).round().tolist() == y[:10].tolist()
+    lk.Explainer(model, X, y)(X[:10])  # which checks the vote
+
+
+@pytest.mark.accuracy
+def test_intervals_hold_on_a_few_dozen_rows(rng):
+    held = []
+    for rows in (22, 22, 30, 30, 39, 39):
+        X = rng.normal(size=(300, 4))
+        y = X @ [3, 2, 1, 0] + rng.normal(0, 0.3, 300)
+        low, high = Regressor().fit(X[:rows], y[:rows]).predict_interval(X[rows:], level=0.9).T
+        held.append(np.mean((low <= y[rows:]) & (y[rows:] <= high)))
+    assert np.mean(held) > 0.86

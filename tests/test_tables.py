@@ -602,3 +602,60 @@ def test_a_workbook_keeps_shown_zeros_and_long_durations(tmp_path):
     book.save(tmp_path / "t.xlsx")
     table = lk.read_table(tmp_path / "t.xlsx")
     assert table.to_dict("list") == {"id": ["00903", "12345"], "down": [1.5, 26], "n": [4, 5]}
+
+
+def read_text(folder, text, **options):
+    (folder / "text.csv").write_text(text)
+    return lk.read_table(folder / "text.csv", **options)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "N,1,5 N,2,7 N_Total,3,12 S,5,4 S_Total,5,4 E,6,9 E_Total,6,9 Grand_Total,14,25",
+        "Total,14,25 N,1,5 N,2,7 S,5,4 E,6,9",
+        "N,1,5 N,2,7 S,5,4 E,6,9 Mean,3.5,6.25 Min,1,4 Max,6,9",
+        "N,1,5 N,2,7 S,5,4 E,6,9 Minimum,1,4 Maximum,6,9 Total,14,25",
+        "N,1,5 N,2,7 S,5,4 E,6,9 (4_rows)",
+    ],
+)
+def test_summaries_are_skipped_wherever_they_stand(tmp_path, rows):
+    table = read_text(tmp_path, f"region,a,b {rows}".replace(" ", "\n").replace("_", " "))
+    assert table["a"].tolist() == [1, 2, 5, 6]
+
+
+def test_cases_that_are_called_like_a_summary_stay(tmp_path):
+    table = read_text(tmp_path, "name,a,b\nTotal,3,1\nMax,6,9\nAnn,6,9\nBo,2,2\nMin,4,4\n")
+    assert len(table) == 5
+
+
+def test_new_cases_keep_the_historys_reading_of_a_code(tmp_path):
+    history = read_text(tmp_path, "region,month\nNA,200101\nEU,200102\n")
+    assert "'month' is read as dates" in history.attrs["notes"][0]
+    new = read_text(tmp_path, "region,month\nNA,200103\n", like=history)
+    assert new["region"].tolist() == ["NA"]
+    with pytest.raises(ValueError, match="'200113' in row 2, among dates"):
+        read_text(tmp_path, "region,month\nNA,200113\n", like=history)
+
+
+def test_telephone_numbers_are_codes_and_signed_amounts_are_not(tmp_path):
+    table = read_text(tmp_path, "phone,change\n+4915112345678,+120\n+12025550123,+3\n")
+    assert table.iloc[0].tolist() == ["+4915112345678", 120]
+
+
+@pytest.mark.parametrize("calculated_later", [True, False])
+def test_a_formulas_zero_is_refused_only_as_a_stand_in(tmp_path, calculated_later):
+    book = openpyxl.Workbook()
+    for row in (["a", "b"], [0, "=A2*2"]):
+        book.active.append(row)
+    book.calculation.fullCalcOnLoad = calculated_later
+    book.save(tmp_path / "empty.xlsx")
+    path = tmp_path / "zero.xlsx"
+    with zipfile.ZipFile(tmp_path / "empty.xlsx") as empty, zipfile.ZipFile(path, "w") as zero:
+        for name in empty.namelist():
+            zero.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>0</v>", empty.read(name)))
+    if calculated_later:
+        with pytest.raises(ValueError, match="never calculated"):
+            lk.read_table(path)
+    else:
+        assert lk.read_table(path)["b"].tolist() == [0]

@@ -285,7 +285,8 @@ class LearnedKernel(BaseEstimator, OwnEstimator):
         table = self._read(raw)
         ramps = machine.geometry.ramps
         is_unseen = table.isna().to_numpy(copy=True)
-        for j in (feature for feature, level in ramps.flags if level is None):
+        with_gaps = [feature for feature, level in ramps.flags if level is None]
+        for j in set(self._sources[with_gaps]):
             is_new_level = raw.iloc[:, j].notna().to_numpy() & (not ramps.holds_numbers[j])
             is_unseen[:, j] &= is_new_level
         # A column matters if its values have an axis, and not just whether they are missing.

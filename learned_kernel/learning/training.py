@@ -15,7 +15,7 @@ SAMPLE_ROWS = 40_000  # that the geometry is learned on, and the fit rehearsed o
 HELD_SHARES = (0.05, 0.25)  # the least and the most
 ENOUGH_ROWS = 500
 ENOUGH_OF_A_CLASS = 200
-FEWEST_ROWS = 40  # observations; fewer can spare none
+FEWEST_ROWS = 12  # observations; fewer can spare none
 
 
 @dataclass(frozen=True)

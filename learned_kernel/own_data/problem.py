@@ -207,6 +207,8 @@ def understand(
         raise ValueError(
             f"Too few different cases: once some are held out, {y.name!r} never varies in the rest."
         )
+    if classify and (unlearned := sorted(set(y) - set(y.iloc[train]))):
+        notes.append(f"No case that the models learn from is {unlearned}, so none predicts that.")
     return Problem(
         data=Dataset(X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test]),
         new=X_new[features].set_axis(typed.index).iloc[new_order],

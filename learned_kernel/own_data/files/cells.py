@@ -202,9 +202,10 @@ class Column:
         taken = getattr(values, "array", values).take(self.codes)
         return pd.Series(taken, self.cells.index, values.dtype, copy=False)
 
-    def as_text(self) -> pd.Series:
+    def as_text(self, has_na: bool = False) -> pd.Series:
+        """NA is a value, such as Namibia, if that is known or there are other such codes."""
         other_codes = matches(self.plain, "[A-Z]{2}") & ~matches(self.plain, "NA|NO|OK")
-        missing = self.blank | (matches(self.plain, "NA") & ~other_codes.any())  # or it is Namibia
+        missing = self.blank | (matches(self.plain, "NA") & ~(has_na | other_codes.any()))
         return self.spread(as_levels(self.written.mask(missing)))
 
     def as_booleans(self) -> pd.Series:

@@ -47,12 +47,15 @@ def read_columns(
         "number": lambda column: numbers.parse_numbers(column, decimal, spelling.point_is_usual),
         "date": lambda column: dates.as_dates(column, spelling.dayfirst, dayfirst),
         "hours": dates.as_hours,
+        "text with NA": lambda column: column.as_text(has_na=True),
         "boolean": Column.as_booleans,
         "empty": lambda column: pd.Series(np.nan, table.index),
     }
     read = {name: readers.get(kinds[name], Column.as_text)(columns[name]) for name in columns}
     typed = pd.DataFrame(dict(table.items()) | read, copy=False)
     notes = [f"{name!r} {NOTES[kind]}" for name, kind in kinds.items() if kind in NOTES]
+    like_numbers = [column.name for column in of_kind("date") if column.all_are(column.numeric)]
+    notes += [f"{name!r} is read as dates. If it holds codes, give text=." for name in like_numbers]
     with_units = [column for column in of_kind("number") if column.units]
     notes += [f"{c.name!r} is read as numbers, without its {min(c.units)!r}." for c in with_units]
     dashed = [c.name for c in of_kind("number") if c.words_like(DASHES).any()]
@@ -79,7 +82,10 @@ def read_columns(
 def _kind(column: Column, given: str | None) -> str:
     if column.blank.all():
         return "date" if given == "date" else "empty"
-    if given != "text" and (column.words_like("(?i)true|false") | column.blank).all():
+    if (
+        given not in ("text", "text with NA")
+        and (column.words_like("(?i)true|false") | column.blank).all()
+    ):
         return "boolean"
     if given == "key":  # new ids need not be numbers because the old ones were
         is_number = column.all_are(column.numeric) and not numbers.holds_codes(column)

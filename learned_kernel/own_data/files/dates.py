@@ -86,7 +86,8 @@ def as_dates(column: Column, given: bool | None, agreed: bool | None) -> pd.Seri
             texts[which], format="mixed", dayfirst=first, utc=True, errors="coerce"
         )
         dates[which] = read.dt.tz_localize(None).astype("datetime64[us]")
-    if (stray := dates.isna().to_numpy() & ~column.absent).any():
+    is_bare_number = texts.str.isdecimal().to_numpy(bool)  # pandas would make a date of it somehow
+    if (stray := (dates.isna().to_numpy() | is_bare_number) & ~column.absent).any():
         column.fail(stray, "among dates")
     far = (dates.dt.year > pd.Timestamp.now().year + 5).to_numpy()
     if (unclear := far & ~matches(column.plain, r".*\d{4}.*")).any():

@@ -161,7 +161,7 @@ def are_words(cells: pd.Series) -> np.ndarray:
 def _without_footer(body: pd.DataFrame, first_column: int, notes: list[str]) -> pd.DataFrame:
     """A footer is a few last rows with words in the first column, and nothing in the others."""
     tail = body.iloc[1:].tail(5)
-    words = matches(tail[first_column], r"(?s).*(\D[ :]|```).*")
+    words = matches(tail[first_column], r"(?s).*(\D[ :]|[ :]\D|```).*")
     is_note = words & (_are_filled(tail).sum(axis=1) == 1)
     footer = tail.index[np.logical_and.accumulate(is_note[::-1])[::-1]]
     if footer.empty:

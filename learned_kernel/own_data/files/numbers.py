@@ -18,7 +18,8 @@ def decimal_marks(column: Column) -> set[str]:
 
 def holds_codes(column: Column) -> bool:
     """Digits with leading zeros, too many to be a number, or beside the likes of B/7 1021."""
-    if column.all_match(r"\d+E\d+"):  # a number written so has a point, or a sign on its power
+    # A number with a power would have a point or a signed power. The other kind is a telephone's.
+    if column.all_match(r"\d+E\d+|\+\d{10,}"):
         return True
     digits = pa.array(column.bare).filter(column.numeric)
     if column.units or not np.all(np.asarray(pc.ascii_is_decimal(digits))):

@@ -101,7 +101,8 @@ def read_table(
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     as_written = [name_key(name) for name in ([text] if isinstance(text, str) else text)]
-    kinds = _kinds_of(like) | dict.fromkeys(as_written, "text")
+    kinds = _kinds_of(like)
+    kinds |= {name: "text" for name in as_written if kinds.get(name) != "text with NA"}
     notes: list[str] = []
     try:
         table, origin = _cells(path, sheet, encoding, pad, like, notes)
@@ -131,6 +132,8 @@ def _kinds_of(like: pd.DataFrame | None) -> dict[str, str]:
     kinds |= {
         name: "key" for name in kinds if like[name].dtype.kind == "i" and like[name].is_unique
     }
+    texts = [name for name, kind in kinds.items() if kind == "text"]
+    kinds |= {name: "text with NA" for name in texts if like[name].isin(["NA"]).any()}
     kinds |= dict.fromkeys(like.attrs.get("hours", []), "hours")
     return {name_key(name): kind for name, kind in kinds.items()}
 
@@ -203,7 +206,8 @@ def _parquet(path: Path, kinds: dict[str, str], notes: list[str]) -> pd.DataFram
         kind = kinds.get(name_key(name))
         is_text = pd.api.types.infer_dtype(column) == "string"
         if is_text and (
-            kind == "text" or (kind is None and not holds_dates(Column(as_cells(column))))
+            kind in ("text", "text with NA")
+            or (kind is None and not holds_dates(Column(as_cells(column))))
         ):
             table[name] = as_levels(column.where(column.fillna("") != ""))
         elif pd.api.types.is_string_dtype(column.dtype):  # decimals, dates and lists

@@ -14,6 +14,9 @@ from .layout import HEAD_ROWS
 MAX_UNPACKED_BYTES = 400_000_000
 # A formula with no stored value. One that gives an empty text is marked t="str".
 NEVER_CALCULATED = re.compile(rb'<c (?![^>]*"str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+# Or one with a stand-in of 0, where the workbook asks to be calculated when it is opened.
+CALCULATED_LATER = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+STAND_IN = re.compile(rb"<f[^<]*(?:</f>)?<v>0</v>")
 
 
 def read_sheet(
@@ -23,8 +26,7 @@ def read_sheet(
     with zipfile.ZipFile(path) as archive:
         _require_small(archive)
         styles = [archive.read(part) for part in archive.namelist() if part.endswith("styles.xml")]
-        parts = (archive.read(part) for part in archive.namelist() if "worksheets/" in part)
-        lacks_values = any(b"<f" in part and NEVER_CALCULATED.search(part) for part in parts)
+        lacks_values = _lacks_values(archive)
     sheets = pd.read_excel(
         path, None, header=None, dtype=object, na_filter=False, engine="calamine"
     )
@@ -46,6 +48,16 @@ def _require_small(archive: zipfile.ZipFile) -> None:
         require_at_most(
             columns * int(row), MAX_CELLS, f"cells, up to {letters}{row}, which may be a stray one"
         )
+
+
+def _lacks_values(archive: zipfile.ZipFile) -> bool:
+    names = archive.namelist()
+    settings = b"".join(archive.read(name) for name in names if name.endswith("workbook.xml"))
+    signs = (
+        [NEVER_CALCULATED, STAND_IN] if CALCULATED_LATER.search(settings) else [NEVER_CALCULATED]
+    )
+    parts = (archive.read(name) for name in names if "worksheets/" in name)
+    return any(b"<f" in part and sign.search(part) for part in parts for sign in signs)
 
 
 def _refuse_formulas(path: Path, sheet: str) -> None:
