@@ -19,6 +19,7 @@ ID_NAME = re.compile(
 )
 NUMBER_NAME = re.compile(r"(?i)(^|[\W_])(no|number)\W*$")  # also ends the names of counts
 MOSTLY_DISTINCT = 0.9
+ALL_BUT_SLIPS = 0.99  # of its values are distinct, for an identifier to be preferred as the name
 LONGEST_NAME = 40
 
 
@@ -52,7 +53,8 @@ def find_roles(
     once = (once if len(once) >= MANY_VALUES else table)[free]
     identifiers = [name for name, column in once.items() if _is_identifier(column)]
     unique = [name for name in identifiers if names_cases(once[name])]
-    unique.sort(key=lambda name: (*as_a_name(name), -once[name].nunique()))
+    repeats = {name: once[name].nunique() < ALL_BUT_SLIPS * len(once) for name in unique}
+    unique.sort(key=lambda name: (*as_a_name(name), repeats[name]))
     name = _given(table, id_column, "id_column") if is_set(id_column) else next(iter(unique), None)
 
     time = _given(table, time_column, "time_column") if is_set(time_column) else None
