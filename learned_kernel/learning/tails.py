@@ -7,9 +7,9 @@ from sklearn.tree import DecisionTreeClassifier
 from .columns import as_matrix
 
 WILD = 3  # times the range of the middle 98% of the labels, beyond its ends
+LONGEST_TAIL = 10  # times that, on the long side of skewed labels
 TAIL = 0.01  # the share of the labels on each side of the middle
 ROOM = 0.25  # ranges beyond that middle, at which the labels that teach the rulers are clipped
-LONGEST_TAIL = 10  # times that, on the long side of skewed labels
 FEWEST_ROWS = 20
 RULE_CONDITIONS = 2  # of a rule that explains wild labels
 RULE_ROWS = 3  # that it must single out

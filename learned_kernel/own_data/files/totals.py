@@ -34,9 +34,10 @@ def find_totals(table: pd.DataFrame, columns: dict[str, Column], notes: list[str
             found.append(row)
             since = _tally(values[:0])
             start = row + 1
-    below = _tally(np.delete(values, [0, *found], axis=0))  # a total may also stand on top
-    if label[0] and _sums_up(values[0], below, label[0], leads[0], is_bare=False):
-        found.append(0)
+    if label[0]:  # a total may also stand on top
+        below = _tally(np.delete(values, [0, *found], axis=0))
+        if _sums_up(values[0], below, label[0], leads[0], is_bare=False):
+            found.append(0)
     # A word that also stands in rows which do not add up is an ordinary value, such as a rating.
     ordinary = set(np.delete(label, found)) - {""}
     found = [row for row in sorted(found) if label[row] not in ordinary]
