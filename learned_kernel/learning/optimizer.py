@@ -23,7 +23,7 @@ from .variational import MeanField, Whitened
 
 STEPS = 300
 SHORTEST_RUN = 0.7  # of those steps; few rows gain next to nothing from the rest
-RATE = 0.11
+RATE = 0.08  # of the full run; a shorter one takes longer steps, and so can go as far
 WARMING_STEPS = 5
 BATCH_ROWS = (250, 400)  # the least and the most; between them, half the table
 THREADED_ROWS = 150  # a smaller batch is done before a thread would wake
@@ -81,7 +81,8 @@ def learn_rulers(
     seen = np.flatnonzero(~is_held)
     start = starting_point(space, X[seen], objective.y[seen], features.rows, rng)
     posterior = MeanField(start.vector, start.temperature)
-    steps = math.ceil(STEPS * np.interp(boldness(len(X)), [0, 1], [SHORTEST_RUN, 1]))
+    run = np.interp(boldness(len(X)), [0, 1], [SHORTEST_RUN, 1])
+    steps = math.ceil(STEPS * run)
 
     # Until the noise and the overall scales settle, the feature that is easiest to fit would race
     # ahead, and leave too few neighbours to see the others by.
@@ -114,7 +115,7 @@ def learn_rulers(
 
     # The rate warms up, holds for half of the steps, and then falls to nothing.
     step = np.arange(steps)
-    rates = RATE * np.minimum((step + 1) / WARMING_STEPS, 2 * (1 - step / steps)).clip(max=1)
+    rates = RATE / run * np.minimum((step + 1) / WARMING_STEPS, 2 * (1 - step / steps)).clip(max=1)
     blind_steps = max(int(BLIND_SHARE * steps), 1)
     with workers() as spread, progress("Learning the kernel", "steps", steps) as bar:
         blind = climb(seen, rates[:blind_steps], AVERAGED_SHARES[0])

@@ -26,13 +26,9 @@ LOUDER = 1.0
 LESS_NOISE = -2.0
 AMPLE_ROWS = 20_000
 ROWS_PER_FEATURE = 10
-FAINT = 0.15  # a signal, as a booster's held-out R²
-CLEAR = 0.45
+SIGNALS = (0.2, 0.6)  # a faint and a clear one, as a booster's held-out R²
 LOUD_ROWS = 5000  # fewer rows start less far from the prior's noise
-# Where labels are noisy, a cooled posterior settles on what is only chance, and seeds disagree.
-COOLED_SIGNALS = (0.25, 0.75)  # between these, the temperature falls from 1
-COOLEST = 0.6
-COOLED_ROWS = 100  # for each feature; fewer rows cool it less
+COOLEST = 0.6  # on a faint signal, a cooled posterior would settle on what is only chance
 
 
 class Start(NamedTuple):
@@ -58,7 +54,8 @@ def starting_point(
     with threadpool_limits(1, "openmp"):  # on so little work, threads only wait for one another
         start[space.blocks["scale"]] = trust * log_scales(X, y)
         signal = held_out_r2(X, y[:, y.sum(axis=0).argmax()])  # of classes, the commonest
-    loudness = is_number * min(1, rows / LOUD_ROWS) * np.interp(signal, [FAINT, CLEAR], [0, 1])
+    clarity = float(np.interp(signal, SIGNALS, [0, 1]))
+    loudness = is_number * min(1, rows / LOUD_ROWS) * clarity
     start[space.blocks["noise"]] = loudness * LESS_NOISE
     for part in PARTS:
         start[space.blocks[f"{part} overall"]] = trust * SHORTER
@@ -66,8 +63,7 @@ def starting_point(
     start /= space.deviation
     for mixing in (space.blocks[f"{part} mixing"] for part in PARTS):  # no gradient at zero
         start[mixing] = FIRST_SPREAD * rng.normal(size=mixing.stop - mixing.start)
-    cooling = min(1, rows / X.shape[1] / COOLED_ROWS) * np.interp(signal, COOLED_SIGNALS, [0, 1])
-    return Start(start, 1 - cooling * (1 - COOLEST))
+    return Start(start, 1 - clarity * (1 - COOLEST))
 
 
 def held_out_r2(X: np.ndarray, y: np.ndarray) -> float:
