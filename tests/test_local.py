@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from dataclasses import replace
 
 import joblib
 import numpy as np
@@ -124,18 +123,6 @@ def test_cells_solve_and_vote_alike_on_each_of_joblibs_backends(model, backend):
     np.testing.assert_allclose(weights, model.weights(X[TEST][:5]), atol=1e-10)
 
 
-def test_a_retuned_ridge_is_the_machines_own(model, monkeypatch):
-    monkeypatch.setattr(machine, "RETUNED_ROWS", 500)
-    monkeypatch.setattr(machine, "best_ridge_factor", lambda *_: 6)
-    fitted = model.machine_
-    retuned = machine.Machine(fitted.geometry, fitted.table, fitted.y, fitted.weight)
-    assert fitted.geometry.ridge == model.ridge_
-    assert retuned.geometry.ridge == pytest.approx(6 * model.ridge_)
-    opened = pickle.loads(pickle.dumps(retuned))
-    for each in (retuned, opened):
-        np.testing.assert_allclose(each.rows.ridges, 6 * fitted.rows.ridges)
-
-
 def test_blame_and_effects_work_across_cells(model):
     effect = lk.Explainer(model, X[TRAIN], Y[TRAIN]).effect(3)
     truth = 10 * effect.values.index.to_numpy()
@@ -170,15 +157,6 @@ def test_cells_keep_their_size_and_a_rows_shares_add_up_to_one(values):
         total[rows] += shares
         assert values < 1000 or set(members[cell]) <= set(rows)
     np.testing.assert_allclose(total, 1)
-
-
-def test_a_ridge_that_is_too_small_or_too_large_is_moved_back(model, monkeypatch):
-    monkeypatch.setattr(local, "TRIAL_CELLS", 6)
-    rows, y = model.machine_.rows, model.machine_.pooling @ model.machine_.y
-    low, high = (
-        local.best_ridge_factor(replace(rows, ridges=k * rows.ridges), y) for k in (0.03, 30)
-    )
-    assert low > 1 > high
 
 
 def test_a_cells_left_out_misses_against_real_refits(model):

@@ -112,9 +112,9 @@ class LearnedKernel(BaseEstimator, OwnEstimator):
             learned = self._learn(features, as_matrix(sample.table.iloc[:, used]), sample, seed)
 
         machine = Machine(learned.geometry, training.table, training.y, training.weight)
-        self._describe(machine.geometry, features)
+        self._describe(learned.geometry, features)
         self._blend = None
-        self._after_learning(machine.geometry)
+        self._after_learning(learned.geometry)
         if learned.blind is not None and training.held.any():
             self._add_the_additive_part(learned.blind, training, machine)
         self.machine_ = machine

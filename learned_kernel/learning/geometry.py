@@ -6,9 +6,8 @@ Each part p has its own ruler for every axis. zₚ holds the rulers' marks, and 
 of them, which let it measure along diagonals. The size σ is log-linear in the ramps.
 """
 
-import copy
 from collections.abc import Callable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -76,11 +75,6 @@ class Geometry:
         self.noise = float(np.exp(parameters["noise"])) + MIN_NOISE
         self.rises = {p: ramps.rises * np.exp(self._of(p, "bend")) for p in self.parts}
         self.scales = {part: self._feature_scales(part)[ramps.owner] for part in self.parts}
-
-    def with_noise_times(self, factor: float) -> Self:
-        changed = copy.copy(self)
-        changed.noise = self.noise * factor
-        return changed
 
     def _feature_scales(self, part: str) -> np.ndarray:
         shared = self.parameters["scale"]

@@ -1,6 +1,5 @@
 """Kernel ridge on all the rows, in a geometry that has been learned."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +11,11 @@ from .._support import checks
 from .._support.progress import with_progress
 from .._support.threads import slices
 from ..solvers.exact import Exact, Rows
-from ..solvers.local import Local, best_ridge_factor
+from ..solvers.local import Local
 from .copies import equal_rows, weighted_means
 from .geometry import Geometry
 
 EXACT_ROWS = 20_000  # a factor of 0.8 GB
-RETUNED_ROWS = 200_000  # five times the sample that the ridge was learned on
 EMBEDDED_ROWS = 8192  # at a time, which keeps the work in the cache
 
 
@@ -54,10 +52,6 @@ class Machine:
         labels = self.pooling @ y
         # A classifier's link is tied to its ridge, and its intercepts see to its totals.
         is_regression = y.shape[1] == 1
-        if is_regression and sites > RETUNED_ROWS:
-            factor = best_ridge_factor(self.rows, labels)
-            self.geometry = geometry.with_noise_times(factor)
-            self.rows = replace(self.rows, ridges=self.rows.ridges * factor)
 
         self.solution: Exact | Local
         if not is_exact:

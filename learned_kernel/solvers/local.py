@@ -6,7 +6,7 @@ a border by a blend of cells. The vote is exact for that machine.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -22,8 +22,6 @@ from .voters import choose_voters
 
 CELL_ROWS = 600
 VOTERS = 1500  # a cell's work grows with the cube of this, and more gain next to nothing
-RIDGE_FACTORS = (0.4, 1, 2.5, 6)
-TRIAL_CELLS = 24
 
 
 class SolvedCell(NamedTuple):
@@ -142,29 +140,6 @@ def _solve_cell(rows: Rows, y: np.ndarray, own: int, with_misses: bool = False) 
         solve = Exact.solve(rows, y)
         miss_weights = None
     return SolvedCell(solve, np.asarray(rows.left_out_precision(start)), miss_weights)
-
-
-def best_ridge_factor(rows: Rows, y: np.ndarray) -> float:
-    """By leave-one-out error in a few neighbourhoods, which are far denser than the optimizer's."""
-    space = rows.kernel.as_one_space(rows.Z)
-    norms = np.einsum("ij,ij->i", space, space)
-
-    def errors(centre: int) -> list[float]:
-        # Only the nearest rows are scored, as they have voters on every side. They come last.
-        near = np.argsort(2 * (space @ space[centre]) - norms)[-VOTERS:]
-        scored = near[-CELL_ROWS:]
-        found = []
-        for factor in RIDGE_FACTORS:
-            trial = replace(rows.take(near), ridges=factor * rows.ridges[near])
-            cell = _solve_cell(trial, y[near], CELL_ROWS)
-            misses = (trial.size * cell.solve.alpha[:, 0])[-CELL_ROWS:] / cell.precision
-            # A ridge is one over a weight. The untried ones weigh all the trials alike.
-            found.append(np.sum(misses**2 / rows.ridges[scored]))
-        return found
-
-    centres = np.random.default_rng(0).choice(len(y), TRIAL_CELLS)
-    found = list(with_progress(errors, centres, "Tuning the ridge", "cells"))
-    return RIDGE_FACTORS[np.sum(found, axis=0).argmin()]
 
 
 def _each_cell(work: Callable, jobs: Iterable[tuple], count: int, title: str) -> Iterator[Any]:
