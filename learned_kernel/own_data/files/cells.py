@@ -50,9 +50,10 @@ def kind_of(column: pd.Series) -> str:
     return "number" if is_number else "date" if kind == "M" else "text"
 
 
-def as_levels(column: pd.Series) -> pd.Series:
+def as_levels(values: np.ndarray) -> pd.Categorical:
     """Text as a category, which says to every later step that it is not to be read as more."""
-    return column.astype(object).where(column.notna(), np.nan).astype("category")
+    codes, levels = pd.factorize(values, sort=True)
+    return pd.Categorical.from_codes(codes, pd.Index(levels), validate=False)
 
 
 def as_cell(value: Any) -> str:
@@ -68,33 +69,36 @@ def as_cells(column: pd.Series) -> pd.Series:
     return column.astype(object).where(column.notna(), None).map(as_cell).astype(TEXT)
 
 
-def matches(values: pd.Series | np.ndarray, pattern: str) -> np.ndarray:
+def in_arrow(texts: pd.Series) -> pa.Array:
+    """A step on this costs far less than one on the Series, and a wide table takes thousands."""
+    found = pa.array(texts.array, pa.large_string())
+    return found.combine_chunks() if isinstance(found, pa.ChunkedArray) else found
+
+
+def matches(values: pd.Series | np.ndarray | pa.Array, pattern: str) -> np.ndarray:
     if len(values) <= FEW_CELLS:
         fits = re.compile(pattern, re.ASCII).fullmatch
-        return np.array([fits(value) is not None for value in np.asarray(values, object)], bool)
+        return np.array([fits(value) is not None for value in values.tolist()], bool)
     found = pc.match_substring_regex(pa.array(values, pa.large_string()), f"^(?:{pattern})$")
     return np.array(found, dtype=bool)
 
 
-def bytes_of(values: pd.Series | pa.Array) -> bytes:
+def bytes_of(texts: pa.Array) -> bytes:
     """The texts end to end, and perhaps more. One look at them can spare a pass over each."""
-    texts = pa.array(values.array) if isinstance(values, pd.Series) else values
-    chunks = getattr(texts, "chunks", [texts])
-    return b"".join(chunk.buffers()[2] or b"" for chunk in chunks)
+    return bytes(texts.buffers()[2] or b"")
 
 
-def stripped(cells: pd.Series) -> pd.Series:
-    cells = cells.fillna("") if cells.hasnans else cells
+def stripped(cells: pd.Series) -> pd.api.extensions.ExtensionArray:
+    texts = in_arrow(cells)
     # As signed bytes, those of every kind of space come before "!".
-    may_have_spaces = np.frombuffer(bytes_of(cells), np.int8).min(initial=127) < ord("!")
-    return cells.str.strip() if may_have_spaces else cells
+    may_have_spaces = np.frombuffer(bytes_of(texts), np.int8).min(initial=127) < ord("!")
+    return (cells.fillna("").str.strip() if texts.null_count or may_have_spaces else cells).array
 
 
-def plain_numbers(values: pd.Series) -> np.ndarray:
+def plain_numbers(texts: pa.Array) -> np.ndarray:
     """The values that end in a digit, if Arrow can convert them all. The rest are NaN."""
-    texts = pa.array(values.array, pa.large_string())
     is_tried = pc.ascii_is_decimal(pc.utf8_slice_codeunits(texts, -1))
-    numbers = np.full(len(values), np.nan)
+    numbers = np.full(len(texts), np.nan)
     with suppress(pa.ArrowInvalid):
         tried = texts.filter(is_tried)
         pc.cast(tried[:FEW_CELLS], pa.float64())  # as Arrow is slow to give up on a long column
@@ -108,57 +112,57 @@ class Column:
     def __init__(self, cells: pd.Series) -> None:
         self.cells = cells
         self.name = cells.name
-        self.codes, distinct = pd.factorize(cells.array)
+        encoded = in_arrow(cells).dictionary_encode()
+        self.codes = np.asarray(encoded.indices, np.intp)
         self.counts = np.bincount(self.codes)
-        self.written = pd.Series(distinct, copy=False)
+        self.written = pd.Series(pd.arrays.ArrowStringArray(encoded.dictionary), copy=False)
         self.plain = self.written
-        if not pc.all(pc.ascii_is_printable(pa.array(self.written)), min_count=0).as_py():
+        if not pc.all(pc.ascii_is_printable(encoded.dictionary), min_count=0).as_py():
             self.written = self.written.str.normalize("NFC")
             self.plain = self.written.str.normalize("NFKC").str.replace("−", "-")
             # Digits of other scripts, such as Arabic.
             plain = self.plain.astype(object)  # as Arrow cannot call a function for each match
             plain = plain.str.replace(r"[^\D0-9]", lambda digit: str(int(digit[0])), regex=True)
             self.plain = plain.astype(TEXT)
-        self._first = self.plain.array[:20].to_numpy(object)
+        self.texts = in_arrow(self.plain)
+        self._first = np.asarray(self.texts[:20])
         self.units: set[str] = set()
-        self._find_numbers(self.plain)
+        self._find_numbers(self.texts)
         self.is_word = ~self.fits["."]
+        self._words = self.texts.filter(self.is_word)
         self.blank = self.words_like(MISSING)
         self.absent = self.blank | self.words_like(MISSING_NUMBER)
-        has_digits = re.search(rb"\d", bytes_of(self.plain))
+        has_digits = re.search(rb"\d", bytes_of(self.texts))
         if has_digits and not self.all_are(self.fits["."] | self.fits[","]):
             self._strip_units()
         self.numeric = self.fits["."] | self.fits[","]
         self._numbers: dict[str, np.ndarray] = {}
 
-    def _find_numbers(self, bare: pd.Series) -> None:
+    def _find_numbers(self, bare: pa.Array) -> None:
         """Which values are numbers under each decimal mark. Patterns judge what Arrow has not."""
         self.bare = bare
         self._converted = plain_numbers(bare)
         is_plain = ~np.isnan(self._converted)
         # Where decimals have commas, a point has three digits after it, and perhaps a power.
-        texts = pa.array(bare.array, pa.large_string())
-        point_at = np.asarray(pc.find_substring(texts, "."))
-        after_point = np.asarray(pc.binary_length(texts)) - point_at - 1
+        point_at = np.asarray(pc.find_substring(bare, "."))
+        after_point = np.asarray(pc.binary_length(bare)) - point_at - 1
         has_power = b"e" in bytes_of(bare).lower()
         may_group = (point_at >= 0) & ((after_point == 3) | has_power)
         self.fits = {".": is_plain.copy(), ",": is_plain & (point_at < 0)}
         for point, rest in {".": ~is_plain, ",": ~is_plain | may_group}.items():
-            if rest.any():
-                self.fits[point][rest] = matches(bare[rest], NUMBER[point])
+            self.fits[point][rest] = matches(bare.filter(rest), NUMBER[point])
 
     def words_like(self, pattern: str) -> np.ndarray:
         """For a pattern that no number fits, which spares most of a large file the search."""
         found = self.is_word.copy()
-        if found.any():
-            found[self.is_word] = matches(self.plain[self.is_word], pattern)
+        found[self.is_word] = matches(self._words, pattern)
         return found
 
     def _strip_units(self) -> None:
         signed = self.plain.str.replace(IN_BRACKETS, r"-\1\2", regex=True)
         signed = signed.str.replace(TRAILING_MINUS, r"-\1\2", regex=True)
         unit = rf"[$€£¥] *| ?(?:{UNIT})$"
-        self._find_numbers(signed.str.replace(unit, "", regex=True))
+        self._find_numbers(in_arrow(signed.str.replace(unit, "", regex=True)))
         found = signed[self.fits["."] | self.fits[","]].str.extract(f"({unit})")[0]
         units = set(found.dropna().str.strip())
         self.units = units - {f"{unit}s" for unit in units if len(unit) > 1}  # 1 year, 2 years
@@ -172,7 +176,7 @@ class Column:
     def all_match(self, pattern: str) -> bool:
         """The first few values spare most columns the search."""
         first = matches(self._first, pattern) | self.absent[: len(self._first)]
-        return bool(first.all()) and self.all_are(matches(self.plain, pattern))
+        return bool(first.all()) and self.all_are(matches(self.texts, pattern))
 
     def mostly(self, which: np.ndarray) -> bool:
         return 0 < self.counts[which].sum() >= self.counts[~self.absent].sum() / 2
@@ -183,8 +187,8 @@ class Column:
             numbers = self._converted.copy() if point == "." else np.full(len(self.bare), np.nan)
             if (rest := self.fits[point] & np.isnan(numbers)).any():
                 needless = r"^\+|[ '’,]" if point == "." else r"^\+|[ '’.]"
-                digits = self.bare[rest].str.replace(needless, "", regex=True).str.replace(",", ".")
-                numbers[rest] = digits.astype("float64[pyarrow]").astype(float)
+                digits = pc.replace_substring_regex(self.bare.filter(rest), needless, "")
+                numbers[rest] = pc.cast(pc.replace_substring(digits, ",", "."), pa.float64())
             self._numbers[point] = numbers
         return self._numbers[point]
 
@@ -197,16 +201,16 @@ class Column:
             f"Column {self.name!r} has {self.cells[row]!r} in row {row}, {problem}. {fix}"
         )
 
-    def spread(self, values: pd.Series | np.ndarray) -> pd.Series:
+    def spread(self, values: pd.Series | pd.Categorical | np.ndarray) -> pd.Series:
         """From one value for each distinct cell to one for each row."""
         taken = getattr(values, "array", values).take(self.codes)
-        return pd.Series(taken, self.cells.index, values.dtype, copy=False)
+        return pd.Series(taken, self.cells.index, copy=False)
 
     def as_text(self, has_na: bool = False) -> pd.Series:
         """NA is a value, such as Namibia, if that is known or there are other such codes."""
-        other_codes = matches(self.plain, "[A-Z]{2}") & ~matches(self.plain, "NA|NO|OK")
-        missing = self.blank | (matches(self.plain, "NA") & ~(has_na | other_codes.any()))
-        return self.spread(as_levels(self.written.mask(missing)))
+        other_codes = self.words_like("[A-Z]{2}") & ~self.words_like("NA|NO|OK")
+        missing = self.blank | (self.words_like("NA") & ~(has_na | other_codes.any()))
+        return self.spread(as_levels(np.where(missing, None, self.written.to_numpy(object))))
 
     def as_booleans(self) -> pd.Series:
         truth = pd.Series(matches(self.plain, "(?i)true"))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._support.threads import in_parallel
 from . import dates, numbers
-from .cells import DASHES, TEXT, Column, name_key
+from .cells import DASHES, TEXT, Column, matches, name_key
 
 NOTES = {
     "codes": "has leading zeros, letters or 16 digits: read as codes.",
@@ -23,6 +23,7 @@ class Spelling:
     dayfirst: bool | None
     point_is_usual: bool  # only where fields are separated by commas
     shown: dict  # the decimal mark and day order of an earlier file, for where this one is silent
+    with_na: set[str]  # the columns in which an earlier file had NA as a value
 
 
 def text_columns(table: pd.DataFrame) -> dict[str, Column]:
@@ -47,12 +48,16 @@ def read_columns(
         "number": lambda column: numbers.parse_numbers(column, decimal, spelling.point_is_usual),
         "date": lambda column: dates.as_dates(column, spelling.dayfirst, dayfirst),
         "hours": dates.as_hours,
-        "text with NA": lambda column: column.as_text(has_na=True),
         "boolean": Column.as_booleans,
         "empty": lambda column: pd.Series(np.nan, table.index),
     }
-    read = {name: readers.get(kinds[name], Column.as_text)(columns[name]) for name in columns}
-    typed = pd.DataFrame(dict(table.items()) | read, copy=False)
+
+    def as_text(column: Column) -> pd.Series:
+        return column.as_text(has_na=name_key(column.name) in spelling.with_na)
+
+    read = {name: readers.get(kinds[name], as_text)(columns[name]) for name in columns}
+    parts = [read[name] if name in read else table[name] for name in table]
+    typed = pd.concat(parts, axis=1, keys=table.columns)
     notes = [f"{name!r} {NOTES[kind]}" for name, kind in kinds.items() if kind in NOTES]
     like_numbers = [column.name for column in of_kind("date") if column.all_are(column.numeric)]
     notes += [f"{name!r} is read as dates. If it holds codes, give text=." for name in like_numbers]
@@ -64,8 +69,7 @@ def read_columns(
         notes += [
             f"{column.name!r} has its points read as thousands, as decimals have commas."
             for column in of_kind("number")
-            if len(numbers.decimal_marks(column)) == 2
-            and column.bare.str.contains(".", regex=False).any()
+            if len(numbers.decimal_marks(column)) == 2 and matches(column.bare, r".*\..*").any()
         ]
     typed.attrs = {
         "units": {name_key(column.name): min(column.units) for column in with_units},
@@ -82,10 +86,7 @@ def read_columns(
 def _kind(column: Column, given: str | None) -> str:
     if column.blank.all():
         return "date" if given == "date" else "empty"
-    if (
-        given not in ("text", "text with NA")
-        and (column.words_like("(?i)true|false") | column.blank).all()
-    ):
+    if given != "text" and (column.words_like("(?i)true|false") | column.blank).all():
         return "boolean"
     if given == "key":  # new ids need not be numbers because the old ones were
         is_number = column.all_are(column.numeric) and not numbers.holds_codes(column)

@@ -1,7 +1,6 @@
 """Delimited text as a grid of cells."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from itertools import batched, islice
@@ -22,11 +21,12 @@ ROWS_AT_ONCE = 500  # as Python strings, which take ten times the memory
 
 def split_cells(content: str) -> tuple[pd.DataFrame, str, pd.Series]:
     """The cells, the separator, and how many cells each row has."""
-    head = "".join(islice(io.StringIO(content[:1_000_000].lstrip("\n")), HEAD_ROWS))
+    top = islice(re.finditer(".*\n?", content[:1_000_000].lstrip("\n")), HEAD_ROWS)
+    head = "".join(line[0] for line in top)
     separator = _separator(head)
     require_at_most(content.count(separator), 2 * MAX_CELLS, "separators")
-    texts = pa.array([content.rstrip("\n"), ""], pa.large_string())
-    lines = pc.split_pattern(texts, "\n").values
+    lines = pc.split_pattern(pa.array([content, ""], pa.large_string()), "\n").values
+    lines = lines[: len(np.trim_zeros(np.asarray(pc.binary_length(lines)), "b")) + 1]
     cells, starts, widths, ends = _rows(lines, separator)
     if not widths.any():
         raise ValueError("The file is empty.")
@@ -36,7 +36,7 @@ def split_cells(content: str) -> tuple[pd.DataFrame, str, pd.Series]:
     require_at_most(widths.max() * len(widths), MAX_CELLS, "cells")
 
     def column(j: int) -> pd.api.extensions.ExtensionArray:
-        return pd.array(cells.take(pa.array(starts + j, mask=widths <= j)), dtype=TEXT)
+        return pd.arrays.ArrowStringArray(cells.take(pa.array(starts + j, mask=widths <= j)))
 
     grid = pd.DataFrame(dict(enumerate(in_parallel(column, range(widths.max())))), copy=False)
     _refuse_joined_rows(lines, ends, separator, grid, widths)

@@ -37,8 +37,8 @@ def find_table(
     grid: pd.DataFrame, notes: list[str], widths: pd.Series | None = None
 ) -> pd.DataFrame:
     """The rows under the header, indexed by their row number in the file."""
-    grid = pd.DataFrame({j: stripped(cells) for j, cells in grid.items()}, copy=False)
-    grid.index = pd.RangeIndex(1, len(grid) + 1)
+    rows = pd.RangeIndex(1, len(grid) + 1)
+    grid = pd.DataFrame({j: stripped(cells) for j, cells in grid.items()}, rows, copy=False)
     if len(empty := _empty_rows(grid)):
         grid = grid.drop(empty)
     if grid.empty:
@@ -47,11 +47,12 @@ def find_table(
         grid.iloc[0] = ["", *grid.iloc[0, :-1]]
 
     # The header is the first row that names every well-filled column, bar a leading index.
-    is_filled = _are_filled(grid.head(HEAD_ROWS))
+    top = _in_one_block(grid.head(HEAD_ROWS + 1))
+    is_filled = top.to_numpy()[:HEAD_ROWS] != ""
     counts = is_filled.sum(axis=1)
     used = np.flatnonzero(is_filled[counts > counts.max() / 2].mean(axis=0) > 0.5)
     header = grid.index[is_filled[:, used[1:] if len(used) > 2 else used].all(axis=1).argmax()]
-    first, names, body = _header_and_body(grid, header, notes)
+    first, names, body = _header_and_body(grid, top, header, notes)
     if first != grid.index[0]:
         notes.append(f"Skipped what stands above the header in row {first}.")
     if len(used) > 2:
@@ -71,8 +72,9 @@ def find_table(
     return body.set_axis(unique_names(written, notes), axis=1)
 
 
-def _are_filled(rows: pd.DataFrame) -> np.ndarray:
-    return rows.to_numpy(object) != ""
+def _in_one_block(rows: pd.DataFrame) -> pd.DataFrame:
+    """A few rows, in a form that is quick to read across."""
+    return pd.DataFrame(rows.to_numpy(object), rows.index, rows.columns, object)
 
 
 def _empty_rows(grid: pd.DataFrame) -> pd.Index:
@@ -96,21 +98,21 @@ def _has_row_names(grid: pd.DataFrame, widths: pd.Series) -> bool:
 
 
 def _header_and_body(
-    grid: pd.DataFrame, header: int, notes: list[str]
+    grid: pd.DataFrame, top: pd.DataFrame, header: int, notes: list[str]
 ) -> tuple[int, pd.Series, pd.DataFrame]:
     """The header's first row, the names, and the rows below. A header may take two rows."""
     for first in (header, header - 1):
-        if not {first, first + 1} <= set(grid.index[: HEAD_ROWS + 1]):
+        if not {first, first + 1} <= set(top.index):
             continue
-        upper = grid.loc[first]
-        lower = grid.loc[first + 1]
+        upper = top.loc[first]
+        lower = top.loc[first + 1]
         body = grid.loc[first + 2 :]
         is_under_spans = first == header and _names_under_spans(upper, lower, body)
         if is_under_spans or _continues_header(upper, lower, body):
             notes.append(f"Rows {first} and {first + 1} are both headers, and were joined.")
             question = upper.mask(upper == "").ffill().fillna("").where(lower != "", upper)
             return first, (question + " " + lower).str.strip(), body
-    return header, grid.loc[header], grid.loc[header + 1 :]
+    return header, top.loc[header], grid.loc[header + 1 :]
 
 
 def _names_under_spans(upper: pd.Series, lower: pd.Series, body: pd.DataFrame) -> bool:
@@ -160,9 +162,9 @@ def are_words(cells: pd.Series) -> np.ndarray:
 
 def _without_footer(body: pd.DataFrame, first_column: int, notes: list[str]) -> pd.DataFrame:
     """A footer is a few last rows with words in the first column, and nothing in the others."""
-    tail = body.iloc[1:].tail(5)
+    tail = _in_one_block(body.iloc[max(len(body) - 5, 1) :])
     words = matches(tail[first_column], r"(?s).*(\D[ :]|[ :]\D|```).*")
-    is_note = words & (_are_filled(tail).sum(axis=1) == 1)
+    is_note = words & ((tail.to_numpy() != "").sum(axis=1) == 1)
     footer = tail.index[np.logical_and.accumulate(is_note[::-1])[::-1]]
     if footer.empty:
         return body

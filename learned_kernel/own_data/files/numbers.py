@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from .cells import Column, bytes_of, kind_of, matches, name_key
@@ -21,7 +20,7 @@ def holds_codes(column: Column) -> bool:
     # A number with a power would have a point or a signed power. The other kind is a telephone's.
     if column.all_match(r"\d+E\d+|\+\d{10,}"):
         return True
-    digits = pa.array(column.bare).filter(column.numeric)
+    digits = column.bare.filter(column.numeric)
     if column.units or not np.all(np.asarray(pc.ascii_is_decimal(digits))):
         return False
     lengths = np.asarray(pc.binary_length(digits))
@@ -44,7 +43,7 @@ def hides_numbers(column: Column) -> bool:
     """Numbers among many more words, or with letters, as in 10kg, USD 12 and 3. Okt. 2024."""
     dressed = r"([A-Z]{3} |[A-Z]*\$ ?|[<>~] ?)?-?\d[\d., ]*\D{0,3}|\d+[:dh] ?\d.*"
     dressed += r"|\d\d?\D{3,18}(19|20)\d\d"
-    return column.numeric.sum() >= 5 or column.mostly(matches(column.plain, dressed))
+    return column.numeric.sum() >= 5 or column.mostly(matches(column.texts, dressed))
 
 
 def parse_numbers(column: Column, decimal: str | None, point_is_usual: bool) -> pd.Series:

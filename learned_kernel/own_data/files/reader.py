@@ -101,19 +101,18 @@ def read_table(
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
     as_written = [name_key(name) for name in ([text] if isinstance(text, str) else text)]
-    kinds = _kinds_of(like)
-    kinds |= {name: "text" for name in as_written if kinds.get(name) != "text with NA"}
+    kinds = _kinds_of(like) | dict.fromkeys(as_written, "text")
     notes: list[str] = []
     try:
         table, origin = _cells(path, sheet, encoding, pad, like, notes)
         # What the first file showed of its spelling only holds for one that was saved the same way.
-        earlier = {} if like is None else like.attrs
-        shown = earlier if earlier.get("format") == origin["format"] else {}
-        spelling = Spelling(decimal, dayfirst, origin["format"][1] == ",", shown)
+        earlier = pd.DataFrame() if like is None else like
+        shown = earlier.attrs if earlier.attrs.get("format") == origin["format"] else {}
+        with_na = {name_key(name) for name, column in earlier.items() if _has_na(column)}
+        spelling = Spelling(decimal, dayfirst, origin["format"][1] == ",", shown, with_na)
         typed = _typed(table, spelling, kinds, like is not None, notes)
         typed.attrs |= origin
-        if like is not None:
-            require_same_units(like, typed)
+        require_same_units(earlier, typed)
     except UNREADABLE as error:
         raise ValueError(f"{path.name} is not a readable {path.suffix} file: {error}") from None
     except ValueError as error:
@@ -132,10 +131,12 @@ def _kinds_of(like: pd.DataFrame | None) -> dict[str, str]:
     kinds |= {
         name: "key" for name in kinds if like[name].dtype.kind == "i" and like[name].is_unique
     }
-    texts = [name for name, kind in kinds.items() if kind == "text"]
-    kinds |= {name: "text with NA" for name in texts if like[name].isin(["NA"]).any()}
     kinds |= dict.fromkeys(like.attrs.get("hours", []), "hours")
     return {name_key(name): kind for name, kind in kinds.items()}
+
+
+def _has_na(column: pd.Series) -> bool:
+    return kind_of(column) == "text" and column.isin(["NA"]).any()
 
 
 def _cells(
@@ -206,10 +207,9 @@ def _parquet(path: Path, kinds: dict[str, str], notes: list[str]) -> pd.DataFram
         kind = kinds.get(name_key(name))
         is_text = pd.api.types.infer_dtype(column) == "string"
         if is_text and (
-            kind in ("text", "text with NA")
-            or (kind is None and not holds_dates(Column(as_cells(column))))
+            kind == "text" or (kind is None and not holds_dates(Column(as_cells(column))))
         ):
-            table[name] = as_levels(column.where(column.fillna("") != ""))
+            table[name] = as_levels(column.where(column.fillna("") != "").to_numpy(object))
         elif pd.api.types.is_string_dtype(column.dtype):  # decimals, dates and lists
             table[name] = as_cells(column)
     return table.set_axis(table.index + 1)
