@@ -18,7 +18,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import learned_kernel as lk
-from learned_kernel.own_data import Casebook, fit_models, models, understand, write_report
+from learned_kernel.own_data import Casebook, fit_models, models, quick, understand, write_report
 from learned_kernel.own_data.report import _predictions_csv
 from learned_kernel.own_data.verdict import cautions, how_good
 
@@ -423,3 +423,23 @@ def test_the_first_page_names_values_that_were_not_read(two_models, tmp_path, sp
     page = words(Casebook(fit_models(understand(lk.read_table(tmp_path / "t.csv"), "y"))).summary())
     assert "The values of “when” were taken as words" in page
     assert "They had 3 outcomes: “no”, “pending” and “yes”." in page
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+@pytest.mark.parametrize("written", [["TRUE", "FALSE"], [1, 0], [True, False], ["1", "0"]])
+def test_new_cases_may_say_yes_and_no_in_other_words(dtype, written):
+    table = plain()
+    table["owner"] = pd.Series(np.where(table["b"] > 0, "Yes", "No"), dtype=dtype)
+    new = pd.DataFrame({"a": 0.0, "b": 0.0, "owner": [*written, "unsure", None]})
+    problem = understand(table, "y", new=new)
+    assert problem.new["owner"].tolist()[:3] == ["Yes", "No", "unsure"]
+    assert problem.new["owner"].isna().tolist() == [False, False, False, True]
+    assert problem.typed["owner"].tolist()[:2] == written
+
+
+def test_a_leak_shows_where_nearly_all_the_outcomes_are_zero():
+    table = plain(4000)
+    claim = np.where(np.arange(4000) % 160 == 0, 1000 + 100 * table["b"], 0)
+    rows = np.arange(4000)
+    found = quick.cross_validated(table.assign(paid=claim), pd.Series(claim), False, rows, rows)
+    assert found.error < 0.7 * found.error_of_guessing

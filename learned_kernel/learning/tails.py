@@ -28,8 +28,8 @@ def tame(table: pd.DataFrame, y: np.ndarray, room: float) -> tuple[np.ndarray, n
     # Where most labels are zero, the others are no strays: they set the range.
     others = y[y != median]
     varied = np.append(others, median) if 2 * len(others) < len(y) else y
-    low, high = middle(y)
-    lowest, highest = middle(varied)
+    low, high = _middle(y)
+    lowest, highest = _middle(varied)
     ends = min(low, lowest), max(high, highest)
     beyond = (y - y.clip(*ends)) / (WILD * (np.ptp(ends) or np.inf))
     # Outliers on both sides cancel. One long tail carries the mean, and so it is given more room.
@@ -47,7 +47,7 @@ def tame(table: pd.DataFrame, y: np.ndarray, room: float) -> tuple[np.ndarray, n
     return trust, np.where(is_explained, y, y.clip(low - margin, high + margin))
 
 
-def middle(y: np.ndarray) -> tuple[float, float]:
+def _middle(y: np.ndarray) -> tuple[float, float]:
     """The ends of the middle 98%."""
     return np.quantile(y, TAIL, method="higher"), np.quantile(y, 1 - TAIL, method="lower")
 

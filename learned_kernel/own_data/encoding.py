@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from ..learning.columns import quantity_as_floats
+from ..learning.columns import Category, quantity_as_floats
 from .files.cells import kind_of
 
 MAX_CATEGORIES = 20
@@ -40,6 +40,18 @@ def one_spelling(column: pd.Series, notes: list[str]) -> pd.Series:
 def _spelling_key(value: object) -> str:
     text = unicodedata.normalize("NFKC", str(value)).translate(AS_TYPED).casefold()
     return " ".join(text.split()).removesuffix(".")
+
+
+def in_past_words(new: pd.DataFrame, past: pd.DataFrame) -> pd.DataFrame:
+    """TRUE or 1 where the past cases have yes. So every model reads it as the kernel does."""
+    new = new.copy()
+    for name in (name for name in past if kind_of(past[name]) == "text"):
+        known = past[name].dropna().drop_duplicates()
+        category = Category.of(name, known)
+        as_written = dict(zip(category.read(known), known, strict=True))
+        meant = pd.Series(category.read(new[name]), new.index, object).map(as_written)
+        new[name] = new[name].mask(meant.notna(), meant)
+    return new
 
 
 def make_encoder(kinds: dict[str, str]) -> ColumnTransformer:

@@ -11,7 +11,7 @@ from sklearn.compose import ColumnTransformer
 from .._support.html import for_notebook, render
 from ..datasets import Dataset
 from .doubts import Cases, Doubt, settle_groups, settle_time
-from .encoding import MAX_CATEGORIES, make_encoder, one_spelling
+from .encoding import MAX_CATEGORIES, in_past_words, make_encoder, one_spelling
 from .files.cells import kind_of, name_key
 from .names import names_of, new_as_given, positions
 from .roles import MOSTLY_DISTINCT, Roles, find_column, find_roles, is_set
@@ -211,7 +211,7 @@ def understand(
         notes.append(f"No case that the models learn from is {unlearned}, so none predicts that.")
     return Problem(
         data=Dataset(X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test]),
-        new=X_new[features].set_axis(typed.index).iloc[new_order],
+        new=in_past_words(X_new[features], X).set_axis(typed.index).iloc[new_order],
         typed=typed,
         new_order=new_order,
         classify=classify,

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ..learning.columns import quantity_as_floats
-from ..learning.tails import middle
+from ..learning.tails import ROOM, tame
 from .files.cells import kind_of
 
 ROWS = 4000  # that it learns from
@@ -106,7 +106,7 @@ def trial(
     if not classify:
         values = y.to_numpy(float)
         line = make_pipeline(StandardScaler(), RidgeCV()) if follows_trends else DummyRegressor()
-        taught = values[train].clip(*middle(values[train]))  # or one wild outcome moves every leaf
+        _, taught = tame(pd.DataFrame(past), values[train], ROOM)  # or a wild one moves every leaf
         left = taught - line.fit(past, taught).predict(past)
         forest = ExtraTreesRegressor(TREES, **settings).fit(past, left)
         return Trial(test, values[test], line.predict(later) + forest.predict(later))
