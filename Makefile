@@ -45,6 +45,8 @@ site: $(SITE) ## Build the web edition in build/site/; needs Node.js
 # LightGBM asks joblib for the number of cores. Threads that spin while they wait stall the others.
 run-tests = TQDM_DISABLE=1 OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1 OMP_WAIT_POLICY=passive \
 	$(1)/python -m pytest -n 2 --dist loadgroup --no-loadscope-reorder -rfEs $(2)
+# Each worker imports every file that it is given, so a marker comes with the files that use it.
+marked = -m $(1) $$(grep -l 'mark\.$(1)' tests/test_*.py)
 # The notebooks are the longest jobs, so they go first.
 QUICK := -m "not (sweep or accuracy or small or browser or site or install or transformer)" \
 	--nbval --nbval-current-env --nbval-sanitize-with tests/nbval.cfg notebooks tests
@@ -70,17 +72,17 @@ test-colab: $(COLAB) ## The notebooks, and the tests that depend on a library, u
 	$(call run-tests,.venv-colab/bin,$(QUICK) $(COLAB_OPTIONS))
 
 test-newest: $(NEWEST) ## The notebooks and a report on the newest Python
-	$(call run-tests,.venv-newest/bin,-m small)
+	$(call run-tests,.venv-newest/bin,$(call marked,small))
 
 test-browser: $(DEV) ## Drag every slider in JupyterLab; needs Chromium on PATH
-	$(call run-tests,$(BIN),-m browser)
+	$(call run-tests,$(BIN),$(call marked,browser))
 
 test-site: $(DEV) $(SITE) ## Build the web edition with few positions, and use it in Chromium
 	$(build-site) --few
-	$(call run-tests,$(BIN),-m site)
+	$(call run-tests,$(BIN),$(call marked,site))
 
 test-install: $(DEV) ## Install from a handout and from git into clean environments, and run there
-	$(call run-tests,$(BIN),-m install)
+	$(call run-tests,$(BIN),$(call marked,install))
 
 test-transformer: $(DEV) build/transformers-logits.npz ## Hold chapter 9's logits to PyTorch's; needs micromamba
 	$(BIN)/python -m pytest -rfEs -m transformer tests/test_transformer.py

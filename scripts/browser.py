@@ -24,6 +24,8 @@ SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},  # keep every cell in the page
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
+# A page lives too briefly to repay the optimizing of its scripts.
+LIGHT_CHROMIUM = ["--js-flags=--no-opt --no-maglev", "--disable-gpu", "--num-raster-threads=1"]
 KERNEL = "jupyterapp.shell.currentWidget?.sessionContext?.session?.kernel"
 
 
@@ -173,8 +175,8 @@ def opened(notebook: Path, height: int = 800, python: str = sys.executable) -> I
         _server(Path(folder), notebook, python) as url,
         sync_playwright() as playwright,
     ):
-        browser = playwright.chromium.launch(executable_path=find_chromium())
-        page = browser.new_page(viewport={"width": 1280, "height": height})
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=LIGHT_CHROMIUM)
+        page = browser.new_page(viewport={"width": 1280, "height": height}, reduced_motion="reduce")
         page.set_default_timeout(300_000)
         reader = Reader(page)
         page.goto(url)
@@ -204,6 +206,7 @@ def _server(home: Path, notebook: Path, python: str) -> Iterator[str]:
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"]
     options += ["--port=0"]  # any free one, as two servers may start at once
     options += ["--LabApp.extension_manager=readonly", "--log-level=ERROR"]
+    options += ["--LanguageServerManager.autodetect=False"]  # the search for them takes seconds
     server = subprocess.Popen(
         [python, "-m", "jupyterlab", *options], cwd=home / "work", env=environment
     )

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 from references import (
     check_curves,
@@ -279,6 +280,12 @@ def test_your_data(reader):
     reader.drag("case", 1)
     assert pixels(reader) != before
     assert find(numbers(reader), "Case") != find(first, "Case")
+    for name in ("k-NN", "linear"):
+        before = reader.image.get_attribute("src")
+        reader.panel.locator("select").select_option(label=name)
+        reader.readout.get_by_text(f"So says the {name} model").wait_for()
+        reader.settle()
+        assert reader.image.get_attribute("src") != before
 
 
 def test_links_to_the_manual_open_it():
@@ -304,8 +311,12 @@ def test_a_handout_gets_sliders_in_a_jupyterlab_without_ipywidgets(tmp_path, mon
     subprocess.run([python, "-m", "pip", "install", "--quiet", "jupyterlab"], check=True)
     assert subprocess.run([python, "-c", "import ipywidgets"], capture_output=True).returncode
     handouts.main(folder=tmp_path)
+    path = tmp_path / "ch01_weighted_vote.ipynb"
+    handout = nbformat.read(path, 4)
+    handout.cells = cells_up_to_last(handout, "panel")
+    nbformat.write(handout, path)
 
-    with opened(tmp_path / "ch01_weighted_vote.ipynb", python=python) as reader:
+    with opened(path, python=python) as reader:
         reader.run_cells()
         advice = reader.page.get_by_text("reload the page in your browser")
         advice.nth(1).wait_for()  # under the install cell, and where the sliders should be

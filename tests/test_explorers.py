@@ -87,6 +87,7 @@ def test_each_control_redraws_and_reset_restores_every_pixel(panels, name):
     np.testing.assert_array_equal(pixels(panel), start)
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("name", PANELS)
 def test_corners(panels, name):
     panel, check = panels[name]

@@ -40,6 +40,7 @@ def test_every_entry_names_a_whole_rule(entry):
     assert load_rule(rule) is rule  # a user's entry is the class itself
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(
     ("models", "families"),
     [
@@ -51,6 +52,7 @@ def test_a_model_loads_no_other_family(models, families):
     assert families_among(loaded_by(EXPLAIN.format(models=models))) == families
 
 
+@pytest.mark.sweep
 def test_the_error_and_the_measures_load_no_family():
     loaded = loaded_by(
         "from learned_kernel.vote import negative_share\n"

@@ -65,6 +65,7 @@ def test_the_import_alone_loads_nothing():
     assert not loaded & {"numpy", "sklearn", "matplotlib"}
 
 
+@pytest.mark.sweep
 def test_the_helper_loads_at_most_20_modules():
     loaded = loaded_by(
         "import learned_kernel as lk\n"
@@ -85,6 +86,7 @@ def test_chapter_1_loads_at_most_60_modules():
     assert not loaded & {"learned_kernel.learning", *READERS, *BOOSTERS}
 
 
+@pytest.mark.sweep
 def test_the_tools_load_no_booster_and_no_file_reader():
     loaded = loaded_by(
         "from learned_kernel import Explainer, LearnedKernelClassifier, LearnedKernelRegressor\n"
@@ -104,6 +106,7 @@ def test_lazy_names_show_in_tab_completion_and_in_help(name):
         assert re.search(rf"^    (class )?{public}\(", page, re.MULTILINE), public
 
 
+@pytest.mark.sweep
 def test_a_submodule_loads_on_first_use_and_a_star_import_leaves_it_out():
     loaded_by(
         "vote = 'mine'\n"

@@ -119,6 +119,7 @@ def test_pure_noise_predicts_about_the_mean():
     assert held_out_r2(X, rng.normal(size=len(y)))[0] > -0.05
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e12, 0), (1, 1e9)])
 def test_labels_on_any_scale(scale, shift, few_steps):
     X, y, _ = problem()
@@ -332,6 +333,7 @@ def test_the_objectives_gradient_against_finite_differences_and_real_refits(mixe
         assert gradient @ step == pytest.approx(numeric, rel=0.01, abs=2e-9), name
 
 
+@pytest.mark.sweep
 def test_the_rough_factor_gives_the_dense_answer_and_pickles_small(few_steps, monkeypatch):
     data = lk.load_california().sample(1700)
     dense = lk.LearnedKernelRegressor().fit(data.X_train, data.y_train)

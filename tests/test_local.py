@@ -92,6 +92,7 @@ def test_local_solves_come_close_to_the_exact_one_and_their_intervals_cover(mode
     assert 0.93 < np.mean((low < Y[TEST]) & (Y[TEST] < high)) < 0.98
 
 
+@pytest.mark.sweep
 def test_a_row_gets_the_same_answer_alone_in_a_batch_and_from_a_pickle(model):
     rows = np.vstack([X[:10], X[TEST][:10]])
     opened = pickle.loads(pickle.dumps(model))
@@ -112,6 +113,7 @@ def test_cells_go_through_the_joblib_backend_that_the_user_chose(model):
     np.testing.assert_allclose(again.predict(X[TEST]), model.predict(X[TEST]))
 
 
+@pytest.mark.sweep
 @pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 def test_cells_solve_and_vote_alike_on_each_of_joblibs_backends(model, backend):
     fitted = model.machine_

@@ -1,13 +1,14 @@
 """The report as a manager meets it: on a phone, and on paper."""
 
 import re
-import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
-from small import quick, small
+from small import FEW_STEPS
 
+from learned_kernel.learning import optimizer
 from learned_kernel.own_data import Casebook, fit_models, understand, write_report
 
 pytestmark = pytest.mark.browser
@@ -44,17 +45,18 @@ def written(request, tmp_path_factory):
     table[request.param] = np.where(parts > 600, "sold", "withdrawn")
     if request.param != "outcome":
         table[request.param] = 2345.6 * parts
-    casebook = Casebook(fit_models(understand(table[4:], request.param, new=table[:4])), [0])
+    with patch.object(optimizer, "STEPS", FEW_STEPS):
+        casebook = Casebook(fit_models(understand(table[4:], request.param, new=table[:4])), [0])
     return write_report(casebook, "sales.csv", tmp_path_factory.mktemp("page")) / "report.html"
 
 
 @pytest.fixture
 def page(written):
+    from browser import find_chromium
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        page = playwright.chromium.launch(executable_path=find_chromium()).new_page()
         page.goto(written.as_uri())
         yield page
 
@@ -82,17 +84,3 @@ def test_on_a4(page):
     page.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 1000})
     assert page.evaluate("document.documentElement.scrollWidth") == A4_TEXT_WIDTH
     assert page.evaluate(SPLIT_WORDS) == []
-
-
-def test_the_panel_switches_models(tmp_path):
-    from browser import ROOT, read
-
-    path = ROOT / "notebooks" / "your_data.ipynb"
-    with read(path.name, notebook=quick(path, small(path.name, tmp_path))) as reader:
-        for name in ("k-NN", "linear"):
-            before = reader.image.get_attribute("src")
-            reader.panel.locator("select").select_option(label=name)
-            reader.readout.get_by_text(f"So says the {name} model").wait_for()
-            reader.settle()
-            assert reader.image.get_attribute("src") != before
-        assert not reader.errors

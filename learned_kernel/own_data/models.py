@@ -49,7 +49,7 @@ class Models:
     def scores(self) -> pd.DataFrame:
         return score_table(self.records)
 
-    @property
+    @cached_property
     def best(self) -> str:
         """Among the models with a vote, by held-out RMSE or log loss."""
         return best_of({name: self.records[name] for name in self.explainers})
