@@ -134,7 +134,7 @@ UNPRINTED = {
     CH4: {40},
     CH5: {100, 215, 338},
     CH7: {100},
-    CH8: {50, 60, 75, 100, 200, 275, 300, 500},
+    CH8: {50, 75, 100, 200, 275, 300, 500},
 }
 # nbval runs the defaults. These are the ends of each slider and what else the models allow.
 PARAMETERS = [
