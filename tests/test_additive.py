@@ -19,6 +19,7 @@ from learned_kernel.learning.additive import Additive
 from learned_kernel.learning.copies import near_copies
 from learned_kernel.learning.curves import Curve, Log, Logit
 from learned_kernel.learning.ramps import Ramps
+from learned_kernel.learning.tails import ROOM, tame
 from learned_kernel.learning.term_priors import Prior
 from learned_kernel.learning.terms import Terms
 from learned_kernel.learning.training import Training
@@ -378,3 +379,48 @@ def test_intervals_hold_on_a_few_dozen_rows(rng):
         low, high = Regressor().fit(X[:rows], y[:rows]).predict_interval(X[rows:], level=0.9).T
         held.append(np.mean((low <= y[rows:]) & (y[rows:] <= high)))
     assert np.mean(held) > 0.86
+
+
+@pytest.mark.accuracy
+@pytest.mark.parametrize("seed", range(2))
+def test_a_flag_seen_once_is_not_answered_beyond_its_label(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"x": rng.normal(size=400), "flag": np.arange(400) == 0})
+    y = X["x"] + rng.normal(0, 0.3, 400) + 40 * X["flag"]
+    answer = lk.LearnedKernelRegressor().fit(X, y).predict(X[:1]).item()
+    assert 0.7 * y[0] < answer < 1.02 * y[0]
+
+
+@pytest.mark.accuracy
+def test_total_losses_in_one_segment_keep_their_money():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"kind": np.resize(list("abcde"), 1500), "age": rng.normal(size=1500)})
+    y = rng.gamma(10, 100, 1500)
+    y[rng.choice(np.flatnonzero(X["kind"] == "c"), 12, replace=False)] *= 100
+    answers = lk.LearnedKernelRegressor().fit(X, y).predict(X)
+    means = pd.DataFrame({"ours": answers, "seen": y}).groupby(X["kind"]).mean()
+    np.testing.assert_allclose(means["ours"], means["seen"], rtol=0.25)
+
+
+def test_a_yearly_peak_is_no_error_and_strays_at_random_are():
+    days = pd.date_range("2020-01-01", "2023-12-31")
+    table = pd.DataFrame({"month": days.month, "day": days.day})
+    rng = np.random.default_rng(0)
+    usual = rng.normal(100, 5, len(days))
+    peaked = usual + 300 * ((days.month == 11) & (days.day == 11))
+    trust, taught = tame(table, peaked, ROOM)
+    assert trust.min() == 1 and taught.max() == peaked.max()
+    for _ in range(20):
+        strays = rng.choice(len(days), 8, replace=False)
+        wide = table.assign(**{name: rng.normal(size=len(days)) for name in "abcdef"})
+        trust, _ = tame(wide, usual + 300 * np.isin(np.arange(len(days)), strays), ROOM)
+        assert trust[strays].max() < 0.2
+
+
+def test_intervals_hold_labels_that_have_no_noise(few_steps):
+    rng = np.random.default_rng(0)
+    product = rng.integers(40, size=600)
+    X = pd.DataFrame({"product": pd.Categorical(product)})
+    y = rng.uniform(5, 90, 40).round(2)[product]
+    low, high = lk.LearnedKernelRegressor().fit(X, y).predict_interval(X, 0.9).T
+    assert np.mean((low <= y) & (y <= high)) > 0.85

@@ -98,7 +98,8 @@ class ClassBlend:
             d_b = d_logit.sum(axis=0) + INTERCEPT_PRECISION * b
             return value + INTERCEPT_PRECISION * b @ b / 2, slopes * d_logit[:, self.classes], d_b
 
-        shares, b = term_shares(self.additive, hats, self.term_shares.min(), loss, count)
+        least = self.term_shares.min()
+        shares, b = term_shares(self.additive, hats, sample.count, least, loss, count)
         return replace(self, term_shares=shares), replace(link, intercept=b)
 
 

@@ -125,11 +125,13 @@ class Quantity:
 class Category:
     name: Any
     levels: pd.Index  # as text, sorted
+    declared: tuple[str, ...] = ()  # by its dtype, though no row need have them
 
     @classmethod
     def of(cls, name: Any, column: pd.Series) -> Self:
         _, text = _distinct(column)
-        return cls(name, pd.Index(sorted(set(text)), dtype=object))
+        _, declared = _distinct(pd.Series(getattr(column.dtype, "categories", [])))
+        return cls(name, pd.Index(sorted(set(text)), dtype=object), tuple(declared))
 
     def read(self, column: pd.Series) -> pd.Categorical:
         """A new level is read as missing."""
@@ -145,7 +147,7 @@ class Category:
                         "in fit. Spell it as one of those."
                     )
                 found[i] = self.levels.get_loc(matches[0]) if matches else -1
-            self._refuse_codes_for_words(text[found[:-1] < 0])
+            self._refuse_codes_for_words(text[(found[:-1] < 0) & ~text.isin(self.declared)])
         return pd.Categorical.from_codes(found[codes], self.levels)
 
     def _refuse_codes_for_words(self, new: pd.Series) -> None:

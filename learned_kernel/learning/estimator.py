@@ -132,7 +132,7 @@ class LearnedKernel(BaseEstimator, OwnEstimator):
     def _fit_rows(
         self, raw: pd.DataFrame, outputs: np.ndarray, weight: np.ndarray, groups: np.ndarray
     ) -> tuple[Training, np.ndarray]:
-        """Settle how each column is read and which rows are copies.
+        """Settle how each column is read and which rows are copies, and add the dates' cycles.
 
         Gives the merged rows, and the labels to learn the geometry from.
         """
@@ -147,17 +147,18 @@ class LearnedKernel(BaseEstimator, OwnEstimator):
         self._row_shares = weight / weight.sum()
 
         table = table.iloc[found.rows].reset_index(drop=True)
+        self._cycles = cycles_in(table, self._readers)
+        table = self._with_cycles(table)
         trust, taught = self._trust(table, found.y)
         names, codes = np.unique(found.groups, return_inverse=True)
         shared = codes if 1 < len(names) < len(codes) else None  # else they tell nothing
         return Training.of(table, found.y, found.weight * trust, found.count, shared), taught
 
     def _fit_features(self, training: Training, taught: np.ndarray) -> tuple[Training, Features]:
-        """Add the columns that are derived from the user's, and lay out the axes."""
+        """Add the levels' effects, and lay out the axes."""
         weight = training.weight
         groups = training.groups
-        self._cycles = cycles_in(training.table, self._readers)
-        table = self._with_cycles(training.table)
+        table = training.table
         features = Features.of(table, training)
         self._effects, encoded = level_effects(features, table, taught, weight, groups)
         if encoded:

@@ -19,6 +19,7 @@ TREND_PENALTY = 1
 MOVED_ROWS = 4096
 LEAF_ROWS = 25
 SMALLEST_SCALE = 1e-3  # of the usual miss
+ROUNDING = 1e-6  # of the labels' range: the solve's own error, where labels have no noise
 TYPICAL_COMPLETIONS = 3
 SHARED_ROWS = 20
 FOREST = {"n_estimators": 40, "max_features": 0.7, "random_state": 0}
@@ -110,6 +111,7 @@ class Intervals:
         below = -_upper(-self.scores[::-1], tail)
         above = _upper(self.scores, tail)
         usual = np.outer(doubt.scale, [below, above])
+        usual += ROUNDING * np.ptp(self.machine.y) * np.array([-1, 1])
         wider = np.hypot(usual, stats.norm.isf(tail) * doubt.unknown[:, None]) - np.abs(usual)
         return self.limits.hold(doubt.mean[:, None] + usual, doubt.mean, tail, wider)
 

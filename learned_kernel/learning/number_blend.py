@@ -119,7 +119,8 @@ class NumberBlend:
             left = misses - slope * (margins[:, 0] - even)
             return precision @ left**2 / 2, -(precision * left * slope)[:, None], own
 
-        shares, _ = term_shares(self.additive, parts.hats, 1 - self.kernel_share, loss)
+        count = training.count[rows]
+        shares, _ = term_shares(self.additive, parts.hats, count, 1 - self.kernel_share, loss)
         return replace(self, term_shares=shares, gain=self._gain(parts, evidence))
 
     def _gain(self, parts: Parts, evidence: np.ndarray) -> float:

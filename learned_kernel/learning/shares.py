@@ -20,9 +20,17 @@ type Loss = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray, np.ndarr
 
 
 def term_shares(
-    additive: Additive, hats: sparse.csr_array, least: float, loss: Loss, own_count: int = 0
+    additive: Additive,
+    hats: sparse.csr_array,
+    count: np.ndarray,
+    least: float,
+    loss: Loss,
+    own_count: int = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each coefficient's share, from `least` to 1, and the loss's own parameters."""
+    """Each coefficient's share, from `least` to 1, and the loss's own parameters.
+
+    `count` is that of the observations in each row of `hats`.
+    """
     term_of = additive.terms.term_of
     tolls = np.column_stack([prior.freedom + TOLL for prior in additive.priors])
     by_term = sparse.csr_array((np.ones(len(term_of)), (term_of, 1 + np.arange(len(term_of)))))
@@ -38,7 +46,22 @@ def term_shares(
         d_extra = by_term @ d_share + tolls
         return value + tolls.ravel() @ vector[own_count:], np.append(d_own, d_extra)
 
-    bounds = [(None, None)] * own_count + [(0, max(1 - least, 0))] * tolls.size
+    # Without a term's only row the kernel misses it, though with that row it may not.
+    room = max(1 - least, 0) * (1 - 1 / _rows_behind(additive, hats, count, by_term))
+    bounds = [(None, None)] * own_count + [(0, most) for most in room.ravel()]
     options = {"maxiter": ITERATIONS}
     best = minimize(cost, np.zeros(len(bounds)), jac=True, bounds=bounds, options=options)
     return unpacked(best.x)
+
+
+def _rows_behind(
+    additive: Additive, hats: sparse.csr_array, count: np.ndarray, by_term: sparse.csr_array
+) -> np.ndarray:
+    """The effective number of observations that each term moves, as terms × outputs."""
+    uncentred = hats[:, 1:]
+    found = []
+    for coefficients in additive.coefficients.T:
+        squares = (uncentred @ (additive.basis[1:] @ (by_term * coefficients).T)).power(2)
+        fourths = count @ squares.power(2)
+        found.append((count @ squares) ** 2 / np.maximum(fourths, np.finfo(float).tiny))
+    return np.maximum(np.column_stack(found), 1)
