@@ -443,3 +443,61 @@ def test_a_leak_shows_where_nearly_all_the_outcomes_are_zero():
     rows = np.arange(4000)
     found = quick.cross_validated(table.assign(paid=claim), pd.Series(claim), False, rows, rows)
     assert found.error < 0.7 * found.error_of_guessing
+
+
+@pytest.mark.parametrize("odd", ["42", "yes"])
+def test_one_odd_word_among_the_held_out_or_the_new_cases_stops_nothing(odd):
+    table = plain(100).assign(size=np.resize(["Small", "Large"], 100))
+    held_out = understand(table, "y").data.X_test.index[0] - 1
+    table.loc[held_out, "size"] = odd
+    casebook = Casebook(fit_models(understand(table, "y", new=table[:1].assign(size="7"))))
+    assert "“7” as “size”" in casebook.novelty[0][0]
+
+
+@pytest.mark.parametrize(
+    ("past", "new"), [("TRUE,FALSE", "yes,no"), ("1,0", "Y,N"), ("Y,N", "1,0"), ("yes,no", "Y,N")]
+)
+def test_a_second_file_may_say_yes_and_no_in_other_words(tmp_path, past, new):
+    plain().assign(owner=np.resize(past.split(","), 300)).to_csv(tmp_path / "a.csv", index=False)
+    plain(2).assign(owner=new.split(",")).to_csv(tmp_path / "b.csv", index=False)
+    table = lk.read_table(tmp_path / "a.csv")
+    problem = understand(table, "y", new=lk.read_table(tmp_path / "b.csv", like=table))
+    assert problem.new["owner"].tolist() == table["owner"].tolist()[:2]
+
+
+def test_a_total_that_was_kept_is_a_caution(two_models, tmp_path):
+    table = plain().assign(name=[f"n{row}" for row in range(300)])[["name", "a", "b", "y"]]
+    (tmp_path / "a.csv").write_text(table.to_csv(index=False) + "Total,,,9000\n")
+    found = cautions(fit_models(understand(lk.read_table(tmp_path / "a.csv"), "y")))
+    assert any("'Total', does not sum up" in caution.text for caution in found)
+
+
+def test_a_block_of_notes_below_the_table_holds_no_cases(tmp_path):
+    table = plain().assign(name=[f"n{row}" for row in range(300)])[["name", "y", "a", "b"]]
+    notes = "\n\nAssumptions\nBudget,250000\nGrowth,0.05\n"
+    (tmp_path / "a.csv").write_text(table.to_csv(index=False) + notes)
+    read = lk.read_table(tmp_path / "a.csv")
+    assert read["name"].tolist() == table["name"].tolist() and "footer" in read.attrs["notes"][0]
+
+
+def test_north_america_is_a_region(tmp_path):
+    (tmp_path / "a.csv").write_text("market,sales\nNA,1\nEMEA,2\nAPAC,4\n")
+    assert lk.read_table(tmp_path / "a.csv")["market"].tolist() == ["NA", "EMEA", "APAC"]
+
+
+def test_a_test_with_few_of_the_rare_outcome_says_so(two_models):
+    table = plain(1000)
+    table["y"] = np.where(table["y"].rank() > 985, "fraud", "fine")
+    found = cautions(fit_models(understand(table, "y")))
+    assert any("All but 3 of the tested cases were “fine”" in caution.text for caution in found)
+
+
+@pytest.mark.parametrize("are_known", [True, False])
+def test_an_id_stays_a_feature_if_the_new_cases_are_of_known_customers(are_known):
+    customer = np.arange(600) % 60
+    table = plain(600).assign(customer_id=[f"C{number}" for number in customer])
+    table["y"] += np.random.default_rng(0).normal(0, 10, 60)[customer]
+    new = table[:5] if are_known else table[:5].assign(customer_id=list("vwxyz"))
+    problem = understand(table, "y", new=new)
+    assert ("customer_id" in problem.kinds) == are_known
+    assert [doubt.differs for doubt in problem.doubts] == [True] * are_known

@@ -10,8 +10,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
-from ..learning.columns import Category, quantity_as_floats
-from .files.cells import kind_of
+from ..learning.columns import quantity_as_floats
+from .files.cells import NO, YES, kind_of, matches
 
 MAX_CATEGORIES = 20
 AS_TYPED = str.maketrans("‘’“”–—", "''\"\"--")  # what a word processor replaces
@@ -43,15 +43,21 @@ def _spelling_key(value: object) -> str:
 
 
 def in_past_words(new: pd.DataFrame, past: pd.DataFrame) -> pd.DataFrame:
-    """TRUE or 1 where the past cases have yes. So every model reads it as the kernel does."""
+    """Y, TRUE and 1 become yes, if that is the past cases' word for it."""
     new = new.copy()
     for name in (name for name in past if kind_of(past[name]) == "text"):
-        known = past[name].dropna().drop_duplicates()
-        category = Category.of(name, known)
-        as_written = dict(zip(category.read(known), known, strict=True))
-        meant = pd.Series(category.read(new[name]), new.index, object).map(as_written)
-        new[name] = new[name].mask(meant.notna(), meant)
+        known = past[name].dropna().drop_duplicates().astype(object)
+        words = dict(zip(_answers(known), known, strict=True))
+        if {"yes", "no"} <= set(words):
+            meant = pd.Series(_answers(new[name]), new.index).map(words | {"": None})
+            new[name] = new[name].mask(meant.notna() & ~new[name].isin(known), meant)
     return new
+
+
+def _answers(values: pd.Series) -> np.ndarray:
+    texts = pd.Series([str(value) for value in values], dtype=object)
+    says = [matches(texts, rf"{YES}|1(\.0)?"), matches(texts, rf"{NO}|0(\.0)?")]
+    return np.select(says, ["yes", "no"], "")
 
 
 def make_encoder(kinds: dict[str, str]) -> ColumnTransformer:

@@ -214,11 +214,20 @@ def _fit_all(problem: Problem, your_model: Any) -> dict[str, tuple]:
         fitted[name] = make_pipeline(encoder, model.fit(encoded, y)), X, y
     kernel = LearnedKernelClassifier() if problem.classify else LearnedKernelRegressor()
     # As categories, or it would decide again what the text holds.
-    levels = X.astype({name: "category" for name in kinds if kinds[name] == "text"})
+    # They declare the other cases' values too, or it would refuse a 42 among words.
+    others = (problem.data.X_test, problem.new)
+    levels = X.astype(
+        {name: _as_category(name, X, *others) for name in kinds if kinds[name] == "text"}
+    )
     groups = problem.training_groups
     is_grouped = problem.roles.groups and np.ptp(groups)
     fitted[KERNEL] = kernel.fit(levels, y, groups=groups if is_grouped else None), X, y
     return fitted
+
+
+def _as_category(name: str, *tables: pd.DataFrame) -> pd.CategoricalDtype:
+    values = pd.Series(np.concatenate([table[name].to_numpy(object) for table in tables]))
+    return pd.CategoricalDtype(values.dropna().unique())
 
 
 def _fit_yours(model: Any, encoder: Any, X: pd.DataFrame, y: pd.Series, kinds: dict) -> tuple:

@@ -54,11 +54,11 @@ def _new_values(seen: pd.Series, values: pd.Series, kind: str) -> Iterator[tuple
     name = seen.name
     values = values.reset_index(drop=True)
     for case in [] if seen.hasnans else values.index[values.isna()]:
-        yield case, f"No past case lacks its “{name}”."
+        yield case, f"Its “{name}” is blank, unlike that of any case learned from."
     values = values.dropna()
     if kind == "text":
         for case, value in values[~values.isin(seen)].items():
-            yield case, f"No past case has “{value}” as “{name}”."
+            yield case, f"No case that was learned from has “{value}” as “{name}”."
         return
     low, high = seen.dropna().agg(["min", "max"])
     for case, value in values[~values.between(low, high)].items():

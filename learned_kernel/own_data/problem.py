@@ -14,7 +14,7 @@ from .doubts import Cases, Doubt, settle_groups, settle_time
 from .encoding import MAX_CATEGORIES, in_past_words, make_encoder, one_spelling
 from .files.cells import kind_of, name_key
 from .names import names_of, new_as_given, positions
-from .roles import MOSTLY_DISTINCT, Roles, find_column, find_roles, is_set
+from .roles import MOSTLY_DISTINCT, Roles, find_column, find_roles, is_set, without_familiar
 from .split import known_groups, split, with_near_copies
 from .table import require_columns, tidy, with_dates, with_groups_filled, with_second_table
 from .target import read_target, without_code
@@ -165,6 +165,8 @@ def understand(
 
     y, classify = read_target(known[target], task, notes)
     roles = find_roles(table, id_column, group_column, time_column, free)
+    if not is_set(group_column):
+        roles = without_familiar(roles, known, [unknown] if new is None else [unknown, new])
     if target in (*dropped, *roles.identifiers, roles.time):
         raise ValueError(
             f"The target {target!r} cannot also be dropped, or name, group or date rows."

@@ -1,7 +1,7 @@
 """Which columns name a case, and those that are known to group the rows or to date them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -65,6 +65,20 @@ def find_roles(
     found = [one for one in (unique if is_set(group_column) else identifiers) if one != time]
     identifiers = list(dict.fromkeys(filter(None, [group, name, *found])))
     return Roles(name, time, identifiers, identifiers)
+
+
+def without_familiar(roles: Roles, known: pd.DataFrame, new: list[pd.DataFrame]) -> Roles:
+    """An id that repeats, and whose values most new cases bring again, is left to be tried."""
+
+    def is_familiar(name: str) -> bool:
+        later = [
+            c for rows in new for other, c in rows.items() if name_key(other) == name_key(name)
+        ]
+        values = pd.Series([value for column in later for value in column], dtype=object)
+        return not names_cases(known[name]) and values.isin(known[name].dropna()).mean() > 1 / 2
+
+    kept = [name for name in roles.identifiers if name == roles.name or not is_familiar(name)]
+    return replace(roles, groups=kept, identifiers=kept)
 
 
 def as_a_name(column: str) -> tuple[bool, bool]:

@@ -8,12 +8,14 @@ import numpy as np
 from .._support.html import number
 from .answers import shown
 from .doubts import Doubt
+from .files.totals import KEPT
 from .models import YOURS, Models
 from .quick import Trial
 from .scores import Record
 from .split import quoted
 
 FEW_HELD_OUT = 50
+FEW_OF_A_CLASS = 10
 LISTED_CLASSES = 6
 TILT = 0.05  # of a class's chances, below which a real tilt does not matter
 
@@ -151,10 +153,29 @@ def cautions(models: Models) -> list[Caution]:
         )
     said += [_on_doubt(d, models) for d in problem.doubts if d.differs and d.is_guess]
     said += _on_chances(models)
+    advice = "If it is a total, delete it, as it distorts every figure."
+    said += [Caution(note, advice) for note in problem.notes if note.endswith(KEPT)]
     if (count := len(np.unique(problem.groups))) < FEW_HELD_OUT:
         unit = ("group" if problem.roles.groups else "case") + "s" * (count > 1)
         said.append(Caution(f"With only {count} {unit} to test on, all the figures are rough."))
+    elif problem.classify:
+        said += _on_rare_outcomes(models)
     return said
+
+
+def _on_rare_outcomes(models: Models) -> list[Caution]:
+    """However many cases are tested, skill shows only in those that did not end as usual."""
+    counts = models.records[models.answering].truth.sum(axis=0)
+    unusual = int(counts.sum() - counts.max())
+    if unusual >= FEW_OF_A_CLASS:
+        return []
+    usual = shown(models.classes[counts.argmax()])
+    return [
+        Caution(
+            f"All but {unusual} of the tested cases were “{usual}”, so the test says little of "
+            "how good the model is."
+        )
+    ]
 
 
 def _on_doubt(doubt: Doubt, models: Models) -> Caution:

@@ -17,6 +17,9 @@ MISSING = r"(?i)|\?|n/a|nan|null|#n/a|#(div/0|value|ref|num|null)!|#name\?"
 DASHES = "[$€£¥]? *(-+|—|–) *€?"
 # Among text these can be real values. The dates stand for "never".
 MISSING_NUMBER = rf"(?i)na|none|nat|{DASHES}|\*+|\.|9999-12-31.*|(12/31|31[./]12)[./]9999"
+YES = r"(?i:true|yes|y)"
+NO = r"(?i:false|no|n)"
+REGIONS = "[A-Z]{2}|EMEA|APAC|APJ|LATAM|ANZ"  # beside which NA is one too
 UNIT = r"[$€£¥%]| [A-Za-z°μ/]{1,7}[23]?"
 IN_BRACKETS = r"^([$€£¥]?) *\((.*\d.*)\)$"  # an accountant's minus
 TRAILING_MINUS = (
@@ -208,10 +211,12 @@ class Column:
 
     def as_text(self, has_na: bool = False) -> pd.Series:
         """NA is a value, such as Namibia, if that is known or there are other such codes."""
-        other_codes = self.words_like("[A-Z]{2}") & ~self.words_like("NA|NO|OK")
+        other_codes = self.words_like(REGIONS) & ~self.words_like("NA|NO|OK")
         missing = self.blank | (self.words_like("NA") & ~(has_na | other_codes.any()))
         return self.spread(as_levels(np.where(missing, None, self.written.to_numpy(object))))
 
     def as_booleans(self) -> pd.Series:
-        truth = pd.Series(matches(self.plain, "(?i)true"))
+        if (stray := ~self.words_like(f"{YES}|{NO}") & ~self.blank).any():
+            self.fail(stray, "which is neither yes nor no")
+        truth = pd.Series(self.words_like(YES))
         return self.spread(truth.astype(object).mask(self.blank).infer_objects())

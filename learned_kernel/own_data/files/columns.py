@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..._support.threads import in_parallel
 from . import dates, numbers
-from .cells import DASHES, TEXT, Column, matches, name_key
+from .cells import DASHES, NO, TEXT, YES, Column, matches, name_key
 
 NOTES = {
     "codes": "has leading zeros, letters or 16 digits: read as codes.",
@@ -88,6 +88,8 @@ def _kind(column: Column, given: str | None) -> str:
         return "date" if given == "date" else "empty"
     if given != "text" and (column.words_like("(?i)true|false") | column.blank).all():
         return "boolean"
+    if given == "yes or no":
+        return "boolean" if column.words_like(f"{YES}|{NO}").any() else "number"
     if given == "key":  # new ids need not be numbers because the old ones were
         is_number = column.all_are(column.numeric) and not numbers.holds_codes(column)
         return "codes" if not is_number and column.all_match(r".*\d.*") else "number"

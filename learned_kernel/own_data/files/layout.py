@@ -10,6 +10,7 @@ import pandas as pd
 from .cells import MISSING, MISSING_NUMBER, matches, stripped
 
 HEAD_ROWS = 100  # the header and the separator must show within this many rows
+FOOTER_ROWS = 10
 DIGITS = r"[-+]?\d[\d.,]*"
 
 
@@ -161,15 +162,28 @@ def are_words(cells: pd.Series) -> np.ndarray:
 
 
 def _without_footer(body: pd.DataFrame, first_column: int, notes: list[str]) -> pd.DataFrame:
-    """A footer is a few last rows with words in the first column, and nothing in the others."""
-    tail = _in_one_block(body.iloc[max(len(body) - 5, 1) :])
-    words = matches(tail[first_column], r"(?s).*(\D[ :]|[ :]\D|```).*")
-    is_note = words & ((tail.to_numpy() != "").sum(axis=1) == 1)
-    footer = tail.index[np.logical_and.accumulate(is_note[::-1])[::-1]]
+    """A footer is a few last rows with words in the first column, and nothing in the others.
+
+    Or it is a block of notes: a heading after an empty row, and then rows that are mostly empty.
+    """
+    tail = _in_one_block(body.iloc[max(len(body) - FOOTER_ROWS, 1) :])
+    filled = (tail.to_numpy() != "").sum(axis=1)
+    is_note = matches(tail[first_column], r"(?s).*(\D[ :]|[ :]\D|```).*") & (filled == 1)
+    is_heading = matches(tail[first_column], r"\D+") & (filled == 1)
+    is_heading &= ~np.isin(tail.index - 1, body.index[-FOOTER_ROWS - 1 :])
+    starts_block = (
+        is_heading & _to_the_end(filled <= tail.shape[1] / 2) & (tail.index < body.index.max())
+    )
+    footer = tail.index[_to_the_end(is_note) | np.logical_or.accumulate(starts_block)]
     if footer.empty:
         return body
     notes.append(f"Skipped a footer from row {footer[0]} on.")
     return body.drop(footer)
+
+
+def _to_the_end(is_so: np.ndarray) -> np.ndarray:
+    """Whether it holds for each row and all those after it."""
+    return np.logical_and.accumulate(is_so[::-1])[::-1]
 
 
 def _require_a_name_for_each(names: pd.Series, body: pd.DataFrame, header: int) -> None:

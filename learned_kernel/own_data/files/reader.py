@@ -128,6 +128,8 @@ def _kinds_of(like: pd.DataFrame | None) -> dict[str, str]:
     if like is None:
         return {}
     kinds = {name: kind_of(column) for name, column in like.dropna(axis=1, how="all").items()}
+    numbers = [name for name, kind in kinds.items() if kind == "number"]
+    kinds |= {name: "yes or no" for name in numbers if like[name].dropna().isin([0, 1]).all()}
     kinds |= {
         name: "key" for name in kinds if like[name].dtype.kind == "i" and like[name].is_unique
     }

@@ -12,6 +12,7 @@ MEAN = r"(?i).*\b(average|avg|mean)\b.*"
 EXTREMES = {"min(imum)?": np.fmin, "max(imum)?": np.fmax}
 EXTREME = rf"(?i)({'|'.join(EXTREMES)})\W*"
 MOST_CHECKED = 1000
+KEPT = "does not sum up the others, so it is kept."
 
 
 def find_totals(table: pd.DataFrame, columns: dict[str, Column], notes: list[str]) -> list[int]:
@@ -42,7 +43,7 @@ def find_totals(table: pd.DataFrame, columns: dict[str, Column], notes: list[str
     ordinary = set(np.delete(label, found)) - {""}
     found = [row for row in sorted(found) if label[row] not in ordinary]
     if leads[-1] and (label == label[-1]).sum() == 1 and len(table) - 1 not in found:
-        notes.append(f"The last row, {label[-1]!r}, does not sum up the others, so it is kept.")
+        notes.append(f"The last row, {label[-1]!r}, {KEPT}")
     return list(table.index[found])
 
 
