@@ -29,6 +29,7 @@ ROWS_PER_FEATURE = 10
 SIGNALS = (0.2, 0.6)  # a faint and a clear one, as a booster's held-out R²
 LOUD_ROWS = 5000  # fewer rows start less far from the prior's noise
 COOLEST = 0.6  # on a faint signal, a cooled posterior would settle on what is only chance
+COOLED_ROWS = 100  # for each feature; so would one on fewer rows, which cool it less
 
 
 class Start(NamedTuple):
@@ -63,7 +64,8 @@ def starting_point(
     start /= space.deviation
     for mixing in (space.blocks[f"{part} mixing"] for part in PARTS):  # no gradient at zero
         start[mixing] = FIRST_SPREAD * rng.normal(size=mixing.stop - mixing.start)
-    return Start(start, 1 - clarity * (1 - COOLEST))
+    cooling = min(1, rows / X.shape[1] / COOLED_ROWS) * clarity
+    return Start(start, 1 - cooling * (1 - COOLEST))
 
 
 def held_out_r2(X: np.ndarray, y: np.ndarray) -> float:
